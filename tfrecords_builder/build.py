@@ -1,0 +1,204 @@
+"""From a catalogue and its images to records."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from tfrecords_builder import limits, preprocessing
+from tfrecords_builder.atomic import staged_files
+from tfrecords_builder.catalogue.inputs import read_catalogue
+from tfrecords_builder.catalogue.labels import choose_classes
+from tfrecords_builder.cutouts.cutout import Location, is_picture
+from tfrecords_builder.cutouts.readers import PathArg, choose_reader
+from tfrecords_builder.errors import InputError
+from tfrecords_builder.records import writer
+from tfrecords_builder.records.example import PixelFormat
+from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, Manifest
+from tfrecords_builder.records.reader import Records, count_sources, load_records, scales_differ
+from tfrecords_builder.source import Source
+from tfrecords_builder.split import SEPARATION, SPLITS, assign_splits, leaking, shuffle_keys
+
+logger = logging.getLogger(__name__)
+
+_OWNED = (MANIFEST, INDEX, ARRAYS, "*-?????-of-?????.tfrecord")
+_SMALLEST_FIELD = 8
+
+
+def build_records(
+    inputs: PathArg | Sequence[PathArg],
+    out: PathArg,
+    *,
+    images: PathArg | None = None,
+    mosaic: PathArg | Sequence[PathArg] | None = None,
+    survey: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    ra_unit: str | None = None,
+    label: str | None = None,
+    classes: Sequence[str] | None = None,
+    pixels: PixelFormat | None = None,
+    field: int = preprocessing.PAPER_FIELD,
+    separation: float = SEPARATION,
+    npz: bool = False,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Records:
+    """Cut out every source of `inputs`, split them, and write records into the folder `out`.
+
+    Args:
+        inputs: Tables, folders of images, image files, batch archives, VizieR ids or data sets.
+        images: A folder whose images are named after the sources.
+        mosaic: Wide FITS images, or folders of them, to cut the sources from.
+        survey: A survey to download the cutouts from.
+        columns: The table's column for each role that is not recognised, such as `{"ra": "x"}`.
+        ra_unit: "deg" or "hour", for a table that does not say.
+        label: The label for sources that have none.
+        classes: The classes to keep. Sources with other labels are skipped.
+        pixels: "float" keeps FITS pixels as they are; "png" and "jpeg" clip and scale them.
+            The default is "float" for FITS files and "png" for pictures.
+        field: The side, in pixels, of the largest view. A margin for rotation is kept beyond it.
+        separation: Sources within this many arcseconds count as one galaxy when splitting.
+        npz: Also write MNIST-style `arrays.npz`.
+    """
+    if not _SMALLEST_FIELD <= field <= limits.FIELD_SIDE:
+        raise InputError(f"--field {field} is outside {_SMALLEST_FIELD}-{limits.FIELD_SIDE} pixels")
+    side = preprocessing.rotation_side(field)
+    with staged_files(Path(out), _OWNED, overwrite) as folder:
+        reader = choose_reader(images, mosaic, survey)
+        catalogue = read_catalogue(inputs, reader, columns=columns, ra_unit=ra_unit, label=label)
+        names = choose_classes(catalogue.sources, classes)
+        numbers = {name: number for number, name in enumerate(names)} | {"": -1}
+        sources = [source for source in catalogue.sources if source.label in numbers]
+        skipped = [
+            (source.id, f"its label {source.label!r} is not among the classes")
+            for source in catalogue.sources
+            if source.label not in numbers
+        ]
+        located, keys = _in_storage_order(sources, reader.locate(sources, side), seed)
+        sources = [source for source, _ in located]
+        labels = np.array([numbers[source.label] for source in sources])
+        pixels = _choose_format(located, pixels)
+
+        spooled = writer.spool(folder, located, labels, side, pixels)
+        splits = _split(sources, keys, labels, spooled, separation)
+        kept = splits != ""
+        skipped += [(sources[row].id, spooled["reason"][row]) for row in np.flatnonzero(~kept)]
+        shards, places = writer.write_shards(folder, spooled["length"], splits)
+
+        index = places | {name: spooled[name] for name in ("position", "noise", "pixel_scale")}
+        index |= {"digest": spooled["digest"], "label": labels, "split": splits}
+        index["id"] = np.array([source.id for source in sources])
+        index["size"] = np.array([source.size for source in sources], np.float32)
+        order = np.flatnonzero(kept)[np.argsort(places["shard"][kept], kind="stable")]
+        _save_arrays(folder / INDEX, {name: column[order] for name, column in index.items()})
+
+        stored = spooled[kept]
+        surveys = set(stored["survey"])
+        Manifest(
+            classes=names,
+            pixels=pixels,
+            field=min(field, int(stored["side"].max())),
+            side=int(stored["side"].max()),
+            channels=int(stored["channels"].max()),
+            survey=(surveys.pop() or None) if len(surveys) == 1 else None,
+            pixel_scale=_common_scale(stored["pixel_scale"]),
+            beam=_median(stored["beam"]),
+            seed=seed,
+            separation=separation,
+            counts=count_sources(splits, labels, names),
+            shards={name: (folder / name).stat().st_size for name in shards},
+            skipped=[{"id": name, "reason": reason} for name, reason in sorted(skipped)],
+        ).write(folder)
+        if npz:
+            _write_npz(load_records(folder), folder / ARRAYS)
+    return load_records(out)
+
+
+def _in_storage_order(
+    sources: Sequence[Source], locations: Sequence[Location], seed: int
+) -> tuple[list[tuple[Source, Location]], np.ndarray]:
+    """Shuffle whatever the row order, so that shards mix the classes, but mosaic by mosaic."""
+    names = [f"{s.ra:.4f} {s.dec:.4f}" if s.has_position else f"{s.label} {s.id}" for s in sources]
+    keys = shuffle_keys(names, seed)
+
+    def rank(row: int) -> tuple[str, int, str, str]:
+        source, location = sources[row], locations[row]
+        in_mosaic = not isinstance(location, str) and location[0].pixel is not None
+        mosaic = location[0].file.name if in_mosaic else ""  # type: ignore[union-attr]
+        return mosaic, int(keys[row]), source.id, str(source.file)
+
+    order = sorted(range(len(sources)), key=rank)
+    return [(sources[row], locations[row]) for row in order], keys[order]
+
+
+def _choose_format(
+    located: Sequence[tuple[Source, Location]], asked: PixelFormat | None
+) -> PixelFormat:
+    if asked not in (None, *get_args(PixelFormat)):
+        raise InputError(f"no pixel format {asked!r}; choose float, png or jpeg")
+    examples = {is_picture(at[0].file): at[0].file for _, at in located if not isinstance(at, str)}
+    if asked in ("png", "jpeg") or True not in examples:
+        return asked or "float"
+    if False in examples:
+        raise InputError(
+            f"the input mixes FITS files ({examples[False]}) with pictures ({examples[True]}); "
+            "keep one kind, or pass --pixels png to clip and scale the FITS files too"
+        )
+    return "png"
+
+
+def _split(
+    sources: Sequence[Source],
+    keys: np.ndarray,
+    labels: np.ndarray,
+    spooled: np.ndarray,
+    separation: float,
+) -> np.ndarray:
+    """Each source's split, or "" with the reason in `spooled` if it is not to be stored."""
+    usable = spooled["length"] > 0
+    if not usable.any():
+        reason, _ = Counter(spooled["reason"]).most_common(1)[0]
+        raise InputError(f"none of the {len(sources)} sources has a usable image; one says: {reason}")
+    given = np.array([source.split for source in sources])
+    identity = (spooled["position"], spooled["digest"], separation)
+    splits = assign_splits(given, keys, labels, *identity)
+    leaks = leaking(splits, *identity) & usable
+    if leaks.any():
+        if not (usable & ~leaks & (splits == "train")).any():
+            raise InputError(
+                f'every training source lies within {separation:g}" of a held-out one, or has its '
+                "pixels; if the positions are placeholders, pass --separation 0"
+            )
+        logger.warning("Left out %d sources whose galaxy is also held out.", leaks.sum())
+    spooled["reason"][leaks] = f'a held-out source lies within {separation:g}" or has its pixels'
+    return np.where(usable & ~leaks, splits, "")
+
+
+def _median(values: np.ndarray) -> list[float] | None:
+    known = values[np.isfinite(values).all(axis=1)].astype(float)
+    return np.median(known, axis=0).round(4).tolist() if len(known) else None
+
+
+def _common_scale(scales: np.ndarray) -> float | None:
+    median = _median(scales[:, None])
+    if median and (odd := scales_differ(scales, median[0]).sum()):
+        logger.warning(
+            '%d images have another pixel scale than the usual %g". They are not resampled.',
+            odd,
+            median[0],
+        )
+    return median[0] if median else None
+
+
+def _write_npz(records: Records, path: Path) -> None:
+    arrays = {}
+    for split in SPLITS:
+        arrays[f"x_{split}"], arrays[f"y_{split}"] = records[split].arrays()
+    _save_arrays(path, arrays)
+
+
+def _save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    np.savez(path, allow_pickle=False, **arrays)

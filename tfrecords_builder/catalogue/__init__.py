@@ -1,0 +1,1 @@
+"""From tables, folders and named data sets to a list of sources."""

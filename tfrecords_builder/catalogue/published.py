@@ -1,0 +1,32 @@
+"""Labels of published catalogues that do not keep them in one column."""
+
+import logging
+
+import numpy as np
+from astropy.table import Table
+
+from tfrecords_builder.catalogue import cells
+
+logger = logging.getLogger(__name__)
+
+# FRIICAT and FR0CAT have the same columns, so only its length tells FRICAT from them.
+FRICAT_ROWS = 219
+
+
+def published_labels(table: Table) -> list[str] | None:
+    """A label for each row if the table is CoNFIG, FRICAT or has FR1 and FR2 flags."""
+    columns = {name.casefold(): table[name] for name in table.colnames}
+    if {"config", "mt", "u_mt"} <= columns.keys():
+        logger.info("This is CoNFIG: its confirmed FR I and FR II sources get a label.")
+        kinds = zip(cells.texts(columns["mt"]), cells.texts(columns["u_mt"]), strict=True)
+        return [kind if kind in ("I", "II") and certainty == "c" else "" for kind, certainty in kinds]
+    if {"sdss", "dn", "logmbh"} <= columns.keys() and len(table) == FRICAT_ROWS:
+        logger.info("This is FRICAT: every source is an FR I.")
+        return ["FRI"] * len(table)
+    if {"fr1", "fr2"} <= columns.keys():
+        fr1, fr2 = (
+            np.isin(np.char.lower(cells.texts(columns[name])), ("true", "t", "1"))
+            for name in ("fr1", "fr2")
+        )
+        return np.select([fr1 & ~fr2, fr2 & ~fr1], ["FRI", "FRII"], "").tolist()
+    return None

@@ -1,0 +1,1 @@
+"""From sources to their pixels: image files, mosaics and cutout services."""

@@ -1,0 +1,171 @@
+"""Cuts the square around one source from an image file."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfrecords_builder import preprocessing
+from tfrecords_builder.cutouts.fits_image import FitsImage
+from tfrecords_builder.cutouts.picture import read_picture
+from tfrecords_builder.errors import UnusableImage
+from tfrecords_builder.source import Source
+from tfrecords_builder.surveys import Survey
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
+FITS_SUFFIXES = tuple(
+    base + packed for base in (".fits", ".fit", ".fts", ".imfits") for packed in (".gz", ".fz", "")
+)
+IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, *FITS_SUFFIXES, ".fz")
+
+# Services round positions, so a cutout this close to its source was made for it: keep it as it is.
+_CENTRED_PIXELS = 2.0
+
+
+class Place(NamedTuple):
+    """Where a source may be found: a file and, for a mosaic, the x and y in it."""
+
+    file: Path
+    pixel: tuple[float, float] | None = None
+    survey: Survey | None = None
+
+
+# The places to try, best first, or the reason why there is none.
+Location = Sequence[Place] | str
+
+
+class Cutout(NamedTuple):
+    """A source's pixels: float32 `(side, side, channels)`, in FITS row order, NaN where blank.
+
+    A picture is taken as already clipped and scaled, so its `noise` is 0. Positions are ICRS
+    degrees; `pixel_scale` and `beam` are arcseconds. What is unknown is NaN.
+    """
+
+    pixels: np.ndarray
+    noise: float
+    is_picture: bool
+    ra: float
+    dec: float
+    pixel_scale: float
+    beam: tuple[float, float]
+    survey: str
+
+    @property
+    def digest(self) -> int:
+        """A hash of the central pixels, the same whatever margin was kept around them."""
+        centre = preprocessing.fit_square(self.pixels, preprocessing.PAPER_FIELD)
+        return int.from_bytes(hashlib.sha256(np.ascontiguousarray(centre)).digest()[:8])
+
+
+def is_picture(path: Path) -> bool:
+    return path.name.lower().endswith(PICTURE_SUFFIXES)
+
+
+def image_stem(path: Path) -> str | None:
+    """The file's name without its image suffix, or None if it has none."""
+    name = path.name.lower()
+    return next((path.name[: -len(end)] for end in IMAGE_SUFFIXES if name.endswith(end)), None)
+
+
+def read_cutouts(
+    located: Sequence[tuple[Source, Location]], side: int
+) -> Iterator[Cutout | str]:
+    """Each source's cutout, at most `side` pixels wide, or the reason why it has none."""
+    with ExitStack() as open_files:
+        mosaics: dict[Path, FitsImage] = {}
+
+        def read(source: Source, place: Place) -> Cutout:
+            if is_picture(place.file):
+                return _from_picture(source, place, side)
+            if place.pixel is None:
+                with FitsImage(place.file) as image:
+                    return _from_fits(source, place, image, side)
+            if place.file not in mosaics:
+                mosaics[place.file] = open_files.enter_context(FitsImage(place.file))
+            return _from_fits(source, place, mosaics[place.file], side)
+
+        def best(source: Source, places: Sequence[Place]) -> Cutout | str:
+            chosen: Cutout | None = None
+            reason, most = "", 0
+            for place in places:
+                try:
+                    cutout = read(source, place)
+                except (UnusableImage, OSError) as error:
+                    cause = getattr(error, "strerror", None) or error
+                    reason = reason or f"{place.file.name}: {cause}"
+                    continue
+                if (covered := int(np.isfinite(cutout.pixels[..., 0]).sum())) > most:
+                    chosen, most = cutout, covered
+                if covered == side * side:
+                    break
+            return chosen or reason
+
+        for source, location in located:
+            yield location if isinstance(location, str) else best(source, location)
+
+
+def _from_picture(source: Source, place: Place, side: int) -> Cutout:
+    pixels = _cut(read_picture(place.file), None, side)
+    _check_usable(pixels)
+    survey = place.survey or Survey("", "")
+    scale = survey.pixel_scale or math.nan
+    return Cutout(pixels, 0.0, True, source.ra, source.dec, scale, (math.nan,) * 2, survey.name)
+
+
+def _from_fits(source: Source, place: Place, image: FitsImage, side: int) -> Cutout:
+    pixels = _cut(image, place.pixel or source_pixel(source, image), side)[..., None]
+    pixels = preprocessing.blank_zero_fill(pixels)
+    _check_usable(pixels)
+    ra, dec = (source.ra, source.dec) if source.has_position else image.centre
+    beam, survey = image.beam, image.header.survey
+    if place.survey:
+        survey = place.survey.name
+        if math.isnan(beam[0]) and place.survey.beam:
+            beam = (place.survey.beam, place.survey.beam)
+    noise = preprocessing.measure_noise(pixels)
+    return Cutout(pixels, noise, False, ra, dec, image.pixel_scale, beam, survey)
+
+
+def source_pixel(source: Source, image: FitsImage) -> tuple[float, float] | None:
+    """The source's x and y in its own image, or None to take the centre."""
+    if not (source.has_position and image.header.has_wcs):
+        return None
+    ra, dec = image.centre
+    east = ((source.ra - ra + 180) % 360 - 180) * math.cos(math.radians(dec))
+    offset = 3600 * math.hypot(east, source.dec - dec)
+    if offset <= _CENTRED_PIXELS * image.pixel_scale:
+        return None
+    x, y = image.header.pixel_at(source.ra, source.dec)
+    if not is_inside(x, y, image.shape):
+        raise UnusableImage(f"the source is off the image, {offset / 60:.1f}' from its centre")
+    return float(x), float(y)
+
+
+def is_inside(x: Any, y: Any, shape: tuple[int, ...]) -> Any:
+    return (x >= -0.5) & (x < shape[1] - 0.5) & (y >= -0.5) & (y < shape[0] - 0.5)
+
+
+def _cut(image: Any, pixel: tuple[float, float] | None, side: int) -> np.ndarray:
+    """The square that `Cutout2D(mode="partial")` gives, less any frame that is blank all round."""
+    height, width = image.shape[:2]
+    x, y = pixel or ((width - 1) / 2, (height - 1) / 2)
+    top, left = math.ceil(y - side / 2), math.ceil(x - side / 2)
+    frame = max(0, min(-top, -left, top + side - height, left + side - width))
+    return preprocessing.window(image, top + frame, left + frame, side - 2 * frame)
+
+
+def is_blank(pixels: np.ndarray) -> bool:
+    """Whether the pixels are all NaN, or all alike."""
+    return not np.fmax.reduce(pixels, axis=None) > np.fmin.reduce(pixels, axis=None)
+
+
+def _check_usable(pixels: np.ndarray) -> None:
+    if is_blank(pixels):
+        raise UnusableImage("blank image")
+    middle = len(pixels) // 2
+    if np.isnan(pixels[middle - 1 : middle + 1, middle - 1 : middle + 1]).all():
+        raise UnusableImage("blank at the source's position")

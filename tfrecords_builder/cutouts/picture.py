@@ -1,0 +1,31 @@
+"""PNG and JPEG images. Their first row is the top, so it becomes our last, as in FITS."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from tfrecords_builder import limits
+from tfrecords_builder.errors import UnusableImage
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """The pixels as float32 `(height, width, 1 or 3)`, in 0-255. Alpha is dropped."""
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            picture = Image.open(file, formats=("PNG", "JPEG"))
+            area = picture.width * picture.height
+            limits.enforce(area, limits.DECODED_PIXELS, "it has {} pixels", UnusableImage)
+            if picture.mode.startswith("I"):
+                pixels = np.asarray(picture) >> 8
+            else:
+                pixels = np.asarray(picture.convert("L" if picture.mode == "L" else "RGB"))
+        except UnidentifiedImageError:
+            raise UnusableImage("not a PNG or JPEG image") from None
+        except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+            raise UnusableImage(f"unreadable picture ({error})") from None
+    pixels = np.atleast_3d(pixels)[::-1]
+    if (pixels == pixels[..., :1]).all():
+        pixels = pixels[..., :1]
+    return pixels.astype(np.float32)

@@ -1,0 +1,1 @@
+"""The records format: sharded TFRecords, an index and a manifest."""

@@ -1,0 +1,53 @@
+"""What one record holds, and how its pixels are stored."""
+
+import io
+from typing import Any, Literal
+
+import numpy as np
+from PIL import Image
+
+from tfrecords_builder import preprocessing
+from tfrecords_builder.cutouts.cutout import Cutout
+from tfrecords_builder.records.tfrecord import encode_record
+from tfrecords_builder.source import Source
+
+PixelFormat = Literal["float", "png", "jpeg"]
+
+
+def encode_example(source: Source, cutout: Cutout, label: int, pixels: PixelFormat) -> bytes:
+    side, _, channels = cutout.pixels.shape
+    return encode_record(
+        {
+            "image": [_encode_pixels(cutout, pixels)],
+            "side": [side],
+            "channels": [channels],
+            "label": [label],
+            "id": [source.id.encode(errors="replace")],
+            "position": [float(cutout.ra), float(cutout.dec)],
+            "noise": [float(cutout.noise)],
+            "size": [float(source.size)],
+            "pixel_scale": [float(cutout.pixel_scale)],
+            "beam": [float(axis) for axis in cutout.beam],
+        }
+    )
+
+
+def _encode_pixels(cutout: Cutout, pixels: PixelFormat) -> bytes:
+    if pixels == "float":
+        return cutout.pixels.astype("<f4", copy=False).tobytes()
+    levels = preprocessing.clip(cutout.pixels, cutout.noise)
+    if not cutout.is_picture:
+        levels = preprocessing.to_8bit(levels)
+    picture = Image.fromarray(levels.astype(np.uint8).squeeze())
+    encoded = io.BytesIO()
+    # JPEG keeps Pillow's default quality. PNG's default effort would double the whole build.
+    picture.save(encoded, pixels, **({"compress_level": 1} if pixels == "png" else {}))
+    return encoded.getvalue()
+
+
+def decode_pixels(features: dict[str, list[Any]], pixels: PixelFormat) -> np.ndarray:
+    """A record's image, `(side, side, channels)`: float32, or uint8 for PNG and JPEG."""
+    (image,), (side,) = features["image"], features["side"]
+    if pixels == "float":
+        return np.frombuffer(image, "<f4").reshape(side, side, -1)
+    return np.atleast_3d(Image.open(io.BytesIO(image), formats=("PNG", "JPEG")))

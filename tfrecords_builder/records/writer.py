@@ -1,0 +1,122 @@
+"""Writes records in two passes, because the split depends on what the images turn out to hold.
+
+The first pass encodes every source into spool files, in parallel. The second deals the finished
+records into each split's shards, deleting the spool as it goes.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tfrecords_builder.cutouts.cutout import Location, read_cutouts
+from tfrecords_builder.parallel import map_in_order
+from tfrecords_builder.progress import progress_bar
+from tfrecords_builder.records.example import PixelFormat, encode_example
+from tfrecords_builder.source import Source
+
+SHARD_BYTES = 64_000_000
+_CHUNK = 128
+_WORTH_WORKERS = 2000  # Sources; with fewer, starting the workers costs more than it saves.
+
+SPOOLED = np.dtype(
+    [
+        ("length", "i8"),  # Of the record, or 0 if the source has none.
+        ("side", "i4"),
+        ("channels", "i4"),
+        ("position", "f8", 2),
+        ("noise", "f4"),
+        ("pixel_scale", "f4"),
+        ("beam", "f4", 2),
+        ("digest", "u8"),
+        ("survey", "O"),
+        ("reason", "O"),
+    ]
+)
+
+
+class _Chunk(NamedTuple):
+    spool: Path
+    located: Sequence[tuple[Source, Location]]
+    labels: list[int]
+    side: int
+    pixels: PixelFormat
+
+
+def _spool_file(folder: Path, row: int) -> Path:
+    return folder / f"{row // _CHUNK}.spool"
+
+
+def _spool_chunk(chunk: _Chunk) -> np.ndarray:
+    rows = []
+    cutouts = read_cutouts(chunk.located, chunk.side)
+    with chunk.spool.open("wb") as file:
+        for (source, _), label, cutout in zip(chunk.located, chunk.labels, cutouts, strict=True):
+            if isinstance(cutout, str):
+                rows.append((0, 0, 0, (source.ra, source.dec), 0.0, 0.0, (0.0, 0.0), 0, "", cutout))
+                continue
+            length = file.write(encode_example(source, cutout, label, chunk.pixels))
+            side, _, channels = cutout.pixels.shape
+            position = (cutout.ra, cutout.dec)
+            measured = (cutout.noise, cutout.pixel_scale, cutout.beam, cutout.digest)
+            rows.append((length, side, channels, position, *measured, cutout.survey, ""))
+    return np.array(rows, SPOOLED)
+
+
+def spool(
+    folder: Path,
+    located: Sequence[tuple[Source, Location]],
+    labels: np.ndarray,
+    side: int,
+    pixels: PixelFormat,
+) -> np.ndarray:
+    """Encode the sources into `folder`, and give a `SPOOLED` row for each."""
+
+    def chunks() -> Iterator[_Chunk]:
+        for start in range(0, len(located), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            yield _Chunk(_spool_file(folder, start), located[rows], labels[rows].tolist(), side, pixels)
+
+    done = []
+    with progress_bar("Reading images", len(located)) as advance:
+        for rows in map_in_order(_spool_chunk, chunks(), len(located) >= _WORTH_WORKERS):
+            done.append(rows)
+            advance(len(rows))
+    return np.concatenate(done)
+
+
+def write_shards(
+    folder: Path, lengths: np.ndarray, splits: np.ndarray
+) -> tuple[list[str], dict[str, np.ndarray]]:
+    """Move spooled records into shards, dropping those whose split is empty.
+
+    Gives the shards' names, and each source's `shard`, `row` in it and byte `offset`.
+    """
+    names: list[str] = []
+    shard, row, offset = np.zeros((3, len(splits)), np.int64)
+    for split in sorted(set(splits) - {""}):
+        members = np.flatnonzero(splits == split)
+        starts = np.cumsum(lengths[members]) - lengths[members]
+        _, first, number = np.unique(starts // SHARD_BYTES, return_index=True, return_inverse=True)
+        shard[members] = len(names) + number
+        row[members] = np.arange(len(members)) - first[number]
+        offset[members] = starts - starts[first][number]
+        names += [f"{split}-{n:05}-of-{len(first):05}.tfrecord" for n in range(len(first))]
+
+    for _, chunk in groupby(range(len(splits)), key=lambda source: source // _CHUNK):
+        sources = list(chunk)
+        spooled = _spool_file(folder, sources[0])
+        with spooled.open("rb") as records, ExitStack() as stack:
+            files = {
+                number: stack.enter_context((folder / names[number]).open("ab"))
+                for number in {shard[source] for source in sources if splits[source]}
+            }
+            for source in sources:
+                record = records.read(lengths[source])
+                if splits[source]:
+                    files[shard[source]].write(record)
+        spooled.unlink()
+    return names, {"shard": shard, "row": row, "offset": offset}
