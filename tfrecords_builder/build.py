@@ -12,19 +12,19 @@ from tfrecords_builder import limits, preprocessing
 from tfrecords_builder.atomic import staged_files
 from tfrecords_builder.catalogue.inputs import read_catalogue
 from tfrecords_builder.catalogue.labels import choose_classes
-from tfrecords_builder.cutouts.cutout import Location, is_picture
+from tfrecords_builder.cutouts.cutout import Location, is_picture, mosaic_of
 from tfrecords_builder.cutouts.readers import PathArg, choose_reader
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.records import writer
 from tfrecords_builder.records.example import PixelFormat
-from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, Manifest
+from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, SHEET, Manifest
 from tfrecords_builder.records.reader import Records, count_sources, load_records, scales_differ
 from tfrecords_builder.source import Source
 from tfrecords_builder.split import SEPARATION, SPLITS, assign_splits, leaking, shuffle_keys
 
 logger = logging.getLogger(__name__)
 
-_OWNED = (MANIFEST, INDEX, ARRAYS, "*-?????-of-?????.tfrecord")
+_OWNED = (MANIFEST, INDEX, ARRAYS, SHEET, "*-?????-of-?????.tfrecord")
 _SMALLEST_FIELD = 8
 
 
@@ -125,10 +125,7 @@ def _in_storage_order(
     keys = shuffle_keys(names, seed)
 
     def rank(row: int) -> tuple[str, int, str, str]:
-        source, location = sources[row], locations[row]
-        in_mosaic = not isinstance(location, str) and location[0].pixel is not None
-        mosaic = location[0].file.name if in_mosaic else ""  # type: ignore[union-attr]
-        return mosaic, int(keys[row]), source.id, str(source.file)
+        return mosaic_of(locations[row]), int(keys[row]), sources[row].id, str(sources[row].file)
 
     order = sorted(range(len(sources)), key=rank)
     return [(sources[row], locations[row]) for row in order], keys[order]
@@ -161,7 +158,9 @@ def _split(
     usable = spooled["length"] > 0
     if not usable.any():
         reason, _ = Counter(spooled["reason"]).most_common(1)[0]
-        raise InputError(f"none of the {len(sources)} sources has a usable image; one says: {reason}")
+        raise InputError(
+            f"none of the {len(sources)} sources has a usable image; one says: {reason}"
+        )
     given = np.array([source.split for source in sources])
     identity = (spooled["position"], spooled["digest"], separation)
     splits = assign_splits(given, keys, labels, *identity)

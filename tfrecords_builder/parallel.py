@@ -10,15 +10,17 @@ import loky
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+CHUNK = 128  # Sources a job.
+_WORTH_WORKERS = 2000  # Sources; with fewer, starting the workers costs more than it saves.
 _MOST_WORKERS = 8  # Beyond this the disk sets the pace.
 
 
 def map_in_order(
-    function: Callable[[Job], Result], jobs: Iterable[Job], parallel: bool
+    function: Callable[[Job], Result], jobs: Iterable[Job], sources: int
 ) -> Iterator[Result]:
-    """Like `map`, with only a few results held at a time, in worker processes if `parallel`."""
+    """Like `map`, holding only a few results at a time, in worker processes for many `sources`."""
     workers = min(loky.cpu_count(), _MOST_WORKERS)
-    if not parallel or workers == 1:
+    if sources < _WORTH_WORKERS or workers == 1:
         yield from map(function, jobs)
         return
     # Unlike a fork, loky is safe beside TensorFlow; unlike a spawn, it needs no `__main__` guard.

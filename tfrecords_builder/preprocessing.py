@@ -68,8 +68,8 @@ def measure_noise(image: np.ndarray) -> float:
 
 def clip(images: Array, noise: Array, xp: Any = np) -> Array:
     """Zero the blank pixels and those at or below three times each image's `noise`."""
-    threshold = CLIP_SIGMAS * xp.reshape(xp.array(noise, "float32"), (-1, 1, 1, 1))
-    return xp.where(images > (threshold if len(images.shape) == 4 else threshold[0]), images, 0.0)
+    threshold = CLIP_SIGMAS * xp.array(noise, "float32")[..., None, None, None]
+    return xp.where(images > threshold, images, 0.0)
 
 
 def scale(images: Array, xp: Any = np) -> Array:

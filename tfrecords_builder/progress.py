@@ -1,10 +1,13 @@
 """Progress bars, drawn on a terminal and silent elsewhere."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
+
+Item = TypeVar("Item")
 
 console = Console(stderr=True, highlight=False, markup=False, emoji=False, soft_wrap=True)
 
@@ -22,3 +25,10 @@ def progress_bar(description: str, total: int, done: int = 0) -> Iterator[Callab
     ) as bar:
         task = bar.add_task(description, total=total, completed=done)
         yield lambda count: bar.advance(task, count)
+
+
+def tracked(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:
+    with progress_bar(description, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

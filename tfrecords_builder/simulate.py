@@ -43,10 +43,14 @@ def simulate_galaxy(
     beam = BEAM / PIXEL_SCALE / _FWHM_PER_SIGMA
     variance = (width * radius) ** 2 + beam**2  # Convolving Gaussians adds their variances.
     axis = np.arange(side)[:, None] - (side - 1) / 2
-    rows, columns = (np.exp(-((axis - at) ** 2) / (2 * variance)) for at in (place.imag, place.real))
+    rows, columns = (
+        np.exp(-((axis - at) ** 2) / (2 * variance)) for at in (place.imag, place.real)
+    )
     image = (rows * flux / variance) @ columns.T
     noise = gaussian_filter(rng.normal(size=(side, side)), beam, mode="wrap")
-    return (NOISE * (signal_to_noise * image / image.max() + noise / noise.std())).astype(np.float32)
+    return (NOISE * (signal_to_noise * image / image.max() + noise / noise.std())).astype(
+        np.float32
+    )
 
 
 # A blob is a Gaussian's place (as a complex number) and width, in source radii, and its flux.

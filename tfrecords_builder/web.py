@@ -63,7 +63,7 @@ def astroquery_request(
 
 
 def with_retries(attempt: Callable[[], Result], stop: threading.Event | None = None) -> Result:
-    """Repeat `attempt` while it raises `FetchFailed`, with growing pauses, unless told to `stop`."""
+    """Repeat `attempt` while it raises `FetchFailed`, with growing pauses, until `stop`."""
     stop = stop or threading.Event()
     for number in range(ATTEMPTS - 1):
         try:

@@ -44,7 +44,9 @@ def apply(block: "ConvBlock", images: tf.Tensor, training: bool) -> tf.Tensor:
     return tf.reshape(pooled, (-1, *block.compute_output_shape(tuple(images.shape))[1:]))
 
 
-def _plan(block: "ConvBlock", images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> _Convolution:
+def _plan(
+    block: "ConvBlock", images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+) -> _Convolution:
     stride, pool = block.conv.strides[0], block.pool.pool_size[0]
     size, _, depth, filters = kernel.shape
     _, height, width, _ = images.shape

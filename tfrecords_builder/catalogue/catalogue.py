@@ -48,7 +48,9 @@ def from_table(
     files = [folder / name.replace("\\", "/") if name else None for name in column("file")]
     ids = [
         name or _stand_in_id(row, file, *position)
-        for row, (name, file, position) in enumerate(zip(column("id"), files, positions, strict=True))
+        for row, (name, file, position) in enumerate(
+            zip(column("id"), files, positions, strict=True)
+        )
     ]
     limits.enforce(max(map(len, ids)), limits.ID_CHARACTERS, "an id has {} characters")
     sizes = read_sizes(table, roles).tolist()

@@ -23,7 +23,9 @@ _USUAL_NAMES = {
     "file": "file filename filepath path image imagefile imagepath fitsfile fits",
 }
 ROLES = tuple(_USUAL_NAMES)
-_BRACKETED_UNIT = re.compile(r"\s*[(\[]\s*(deg\w*|h|hr|hours?|h:?m:?s|d:?m:?s|arc\w+)\s*[)\]]", re.I)
+_BRACKETED_UNIT = re.compile(
+    r"\s*[(\[]\s*(deg\w*|h|hr|hours?|h:?m:?s|d:?m:?s|arc\w+)\s*[)\]]", re.I
+)
 
 
 def column_key(name: str) -> str:

@@ -71,7 +71,8 @@ def read_catalogue(
             raise InputError("no input was given")
         parts = []
         for are_images, group in groupby(names, lambda name: _is_image(Path(name), len(names))):
-            parts += [from_files(list(map(Path, group)))] if are_images else map(read, group)
+            run = list(group)
+            parts += [from_files(list(map(Path, run)))] if are_images else map(read, run)
 
     sources = [source for part in parts for source in part.sources]
     spelling = unify_labels(source.label or label or "" for source in sources)

@@ -19,7 +19,9 @@ def published_labels(table: Table) -> list[str] | None:
     if {"config", "mt", "u_mt"} <= columns.keys():
         logger.info("This is CoNFIG: its confirmed FR I and FR II sources get a label.")
         kinds = zip(cells.texts(columns["mt"]), cells.texts(columns["u_mt"]), strict=True)
-        return [kind if kind in ("I", "II") and certainty == "c" else "" for kind, certainty in kinds]
+        return [
+            kind if kind in ("I", "II") and certainty == "c" else "" for kind, certainty in kinds
+        ]
     if {"sdss", "dn", "logmbh"} <= columns.keys() and len(table) == FRICAT_ROWS:
         logger.info("This is FRICAT: every source is an FR I.")
         return ["FRI"] * len(table)

@@ -30,7 +30,11 @@ _HEAD_BYTES = 65536
 def holds_fits_table(path: Path) -> bool:
     """Whether a FITS file is a catalogue rather than an image."""
     try:
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file, fits.open(file) as hdus:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as file,
+            fits.open(file) as hdus,
+        ):
             filled = next(hdu for hdu in hdus if hdu.header.get("NAXIS", 0) >= 2)
             return not filled.is_image
     except Exception:  # The image reader names the fault.

@@ -22,6 +22,8 @@ FITS_SUFFIXES = tuple(
 )
 IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, *FITS_SUFFIXES, ".fz")
 
+BLANK, BLANK_CENTRE = "blank image", "blank at the source's position"
+
 # Services round positions, so a cutout this close to its source was made for it: keep it as it is.
 _CENTRED_PIXELS = 2.0
 
@@ -61,6 +63,11 @@ class Cutout(NamedTuple):
         return int.from_bytes(hashlib.sha256(np.ascontiguousarray(centre)).digest()[:8])
 
 
+def mosaic_of(location: Location) -> str:
+    """The name of the mosaic that a source is first looked for in, or ""."""
+    return "" if isinstance(location, str) or not location[0].pixel else location[0].file.name
+
+
 def is_picture(path: Path) -> bool:
     return path.name.lower().endswith(PICTURE_SUFFIXES)
 
@@ -71,9 +78,7 @@ def image_stem(path: Path) -> str | None:
     return next((path.name[: -len(end)] for end in IMAGE_SUFFIXES if name.endswith(end)), None)
 
 
-def read_cutouts(
-    located: Sequence[tuple[Source, Location]], side: int
-) -> Iterator[Cutout | str]:
+def read_cutouts(located: Sequence[tuple[Source, Location]], side: int) -> Iterator[Cutout | str]:
     """Each source's cutout, at most `side` pixels wide, or the reason why it has none."""
     with ExitStack() as open_files:
         mosaics: dict[Path, FitsImage] = {}
@@ -165,7 +170,7 @@ def is_blank(pixels: np.ndarray) -> bool:
 
 def _check_usable(pixels: np.ndarray) -> None:
     if is_blank(pixels):
-        raise UnusableImage("blank image")
+        raise UnusableImage(BLANK)
     middle = len(pixels) // 2
     if np.isnan(pixels[middle - 1 : middle + 1, middle - 1 : middle + 1]).all():
-        raise UnusableImage("blank at the source's position")
+        raise UnusableImage(BLANK_CENTRE)

@@ -65,7 +65,9 @@ class _Download:
 
     def __call__(self) -> None:
         try:
-            save_image(self._service.fetch(self._source.ra, self._source.dec, self._side), self._path)
+            save_image(
+                self._service.fetch(self._source.ra, self._source.dec, self._side), self._path
+            )
         except web.NotFound:
             self._misses += 1
             if self._misses < _MISSES_FOR_NO_COVERAGE:

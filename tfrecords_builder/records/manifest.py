@@ -12,6 +12,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 INDEX = "index.npz"
 ARRAYS = "arrays.npz"
+SHEET = "contact_sheet.png"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -70,21 +70,31 @@ class Records:
         """The noise to clip each image at: 0 where the pixels were clipped before storage."""
         return self.index["noise"] * (self.manifest.pixels == "float")
 
-    def iter_images(self) -> Iterator[np.ndarray]:
-        """The images as stored, each `(side, side, channels)`, with row 0 to the south."""
-        manifest = self.manifest
-        shape = (manifest.side, manifest.side, manifest.channels)
-        fill = np.nan if manifest.pixels == "float" else 0
+    def _features(self) -> Iterator[dict[str, list[Any]]]:
         places = zip(self.index["shard"], self.index["offset"], strict=True)
         for shard, group in groupby(places, key=lambda place: place[0]):
             with self.shards[shard].open("rb") as file:
                 for _, offset in group:
                     file.seek(offset)
                     try:
-                        image = decode_pixels(read_record(file), manifest.pixels)
+                        yield read_record(file)
                     except DamagedRecord:
                         raise damaged(self.shards[shard]) from None
-                    yield np.broadcast_to(preprocessing.fit_square(image, shape[0], fill), shape)
+
+    def verify(self) -> None:
+        """Read every record, and name the first shard whose checksums fail."""
+        for _ in self._features():
+            pass
+
+    def iter_images(self) -> Iterator[np.ndarray]:
+        """The images as stored, each `(side, side, channels)`, with row 0 to the south."""
+        manifest = self.manifest
+        shape = (manifest.side, manifest.side, manifest.channels)
+        fill = np.nan if manifest.pixels == "float" else 0
+        for features in self._features():
+            image = decode_pixels(features, manifest.pixels)
+            square = preprocessing.fit_square(image, manifest.side, fill)
+            yield np.broadcast_to(square.astype(image.dtype, copy=False), shape)
 
     def images(self) -> np.ndarray:
         """The images as stored: unclipped float32 with NaN where blank, or uint8."""
@@ -105,7 +115,9 @@ class Records:
         images = np.empty(shape, np.float32 if is_float else np.uint8)
         for row, (image, noise) in enumerate(zip(self.iter_images(), self.clip_noise, strict=True)):
             image = preprocessing.fit_square(image, manifest.field, 0)
-            images[row] = preprocessing.scale(preprocessing.clip(image, noise)) if is_float else image
+            images[row] = (
+                preprocessing.scale(preprocessing.clip(image, noise)) if is_float else image
+            )
         return images, (self.labels[:, None] == np.arange(len(self.classes))).astype(np.float32)
 
 

@@ -13,14 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tfrecords_builder.cutouts.cutout import Location, read_cutouts
-from tfrecords_builder.parallel import map_in_order
+from tfrecords_builder.parallel import CHUNK, map_in_order
 from tfrecords_builder.progress import progress_bar
 from tfrecords_builder.records.example import PixelFormat, encode_example
 from tfrecords_builder.source import Source
 
 SHARD_BYTES = 64_000_000
-_CHUNK = 128
-_WORTH_WORKERS = 2000  # Sources; with fewer, starting the workers costs more than it saves.
 
 SPOOLED = np.dtype(
     [
@@ -47,7 +45,7 @@ class _Chunk(NamedTuple):
 
 
 def _spool_file(folder: Path, row: int) -> Path:
-    return folder / f"{row // _CHUNK}.spool"
+    return folder / f"{row // CHUNK}.spool"
 
 
 def _spool_chunk(chunk: _Chunk) -> np.ndarray:
@@ -76,13 +74,15 @@ def spool(
     """Encode the sources into `folder`, and give a `SPOOLED` row for each."""
 
     def chunks() -> Iterator[_Chunk]:
-        for start in range(0, len(located), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            yield _Chunk(_spool_file(folder, start), located[rows], labels[rows].tolist(), side, pixels)
+        for start in range(0, len(located), CHUNK):
+            rows = slice(start, start + CHUNK)
+            yield _Chunk(
+                _spool_file(folder, start), located[rows], labels[rows].tolist(), side, pixels
+            )
 
     done = []
     with progress_bar("Reading images", len(located)) as advance:
-        for rows in map_in_order(_spool_chunk, chunks(), len(located) >= _WORTH_WORKERS):
+        for rows in map_in_order(_spool_chunk, chunks(), len(located)):
             done.append(rows)
             advance(len(rows))
     return np.concatenate(done)
@@ -106,7 +106,7 @@ def write_shards(
         offset[members] = starts - starts[first][number]
         names += [f"{split}-{n:05}-of-{len(first):05}.tfrecord" for n in range(len(first))]
 
-    for _, chunk in groupby(range(len(splits)), key=lambda source: source // _CHUNK):
+    for _, chunk in groupby(range(len(splits)), key=lambda source: source // CHUNK):
         sources = list(chunk)
         spooled = _spool_file(folder, sources[0])
         with spooled.open("rb") as records, ExitStack() as stack:

@@ -1,0 +1,37 @@
+"""What a stored classifier says about itself."""
+
+import dataclasses
+from typing import Any, Self
+
+from radgalkeras.provenance import Seen
+from tfrecords_builder.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Card:
+    """docs/formats.md describes each field."""
+
+    classes: list[str]
+    size: int
+    field: int
+    side: int
+    channels: int
+    pixels: str
+    average_orientations: bool
+    survey: str | None
+    pixel_scale: float | None
+    beam: list[float] | None
+    seen: Seen
+    training: dict[str, Any]
+    format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> Self:
+        if (version := content["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"it is in model format {version}, and this release reads up to "
+                f"{FORMAT_VERSION}; upgrade radgalkeras"
+            )
+        return cls(**content | {"seen": Seen(**content["seen"])})

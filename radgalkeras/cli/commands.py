@@ -1,0 +1,142 @@
+"""Each command parses its options and calls one public function."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import radgalkeras
+from radgalkeras.cli import options
+from radgalkeras.cli.terminal import Commands, load_tensorflow, printable
+
+_POSITIVE = click.IntRange(1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="radgalkeras")
+def main() -> None:
+    """Classify galaxies by shape. Start with: radgalkeras demo"""
+
+
+@main.command()
+@click.option("--out", default="demo", show_default=True, metavar="DIR")
+@options.overwrite
+def demo(**arguments: Any) -> None:
+    """Run the whole job on simulated galaxies."""
+    load_tensorflow()
+    radgalkeras.run_demo(**arguments)
+
+
+@main.command("build-records")
+@options.sources
+@options.out("DIR", "The folder for the records.")
+@click.option(
+    "--pixels",
+    type=click.Choice(["float", "png", "jpeg"]),
+    help="float keeps FITS pixels as they are; png and jpeg clip and scale them.  "
+    "[default: float, or png for pictures]",
+)
+@click.option("--field", default=150, show_default=True, help="The widest view, in pixels.")
+@click.option("--label", metavar="NAME", help="The label for sources that have none.")
+@click.option("--classes", metavar="A,B", help="Keep only these classes.")
+@click.option(
+    "--separation",
+    type=click.FloatRange(0, 36000),
+    default=120.0,
+    metavar="ARCSEC",
+    help="Sources this close stay on one side of the split.  [default: 120]",
+)
+@click.option("--npz", is_flag=True, help="Also write MNIST-style arrays.npz.")
+@options.seed
+@options.overwrite
+def build_records(classes: str | None, **arguments: Any) -> None:
+    """Turn a catalogue and its images into TFRecords.
+
+    INPUT is a table, a folder of images (sub-folders name the classes, or the splits and then the
+    classes), image files, a batch archive, a VizieR id, or one of the data sets frdeep-first,
+    frdeep-nvss and tang2019.
+    """
+    from radgalkeras.summaries import describe_records
+
+    records = radgalkeras.build_records(classes=classes and classes.split(","), **arguments)
+    click.echo(printable(f"{describe_records(records)}\nRecords: {arguments['out']}"))
+
+
+@main.command()
+@click.argument("path", metavar="RECORDS|MODEL")
+@click.option("--sheet", metavar="FILE.png", help="[default: RECORDS/contact_sheet.png]")
+@options.overwrite
+def inspect(**arguments: Any) -> None:
+    """Describe a model, or check, describe and draw records."""
+    if Path(arguments["path"]).is_file():
+        load_tensorflow()
+    click.echo(printable(radgalkeras.inspect(**arguments)))
+
+
+@main.command()
+@click.argument("records", nargs=-1, required=True)
+@options.out("MODEL.keras", "The file for the classifier.")
+@click.option(
+    "--recipe",
+    type=click.Choice(["default", "quick", "paper"]),
+    default="default",
+    show_default=True,
+)
+@click.option("--epochs", type=_POSITIVE, metavar="N", help="The length, in passes.")
+@click.option("--steps", type=_POSITIVE, metavar="N", help="The length, in batches.")
+@click.option(
+    "--field",
+    type=click.IntRange(8, 1024),
+    metavar="PIXELS",
+    help="The central square that the network sees.  [default: fitted to the sources]",
+)
+@click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate first.")
+@options.seed
+@options.overwrite
+def train(**arguments: Any) -> None:
+    """Train a classifier. The same command resumes an interrupted run."""
+    load_tensorflow()
+    from radgalkeras.summaries import describe_classifier
+    from radgalkeras.training import curves_path
+
+    classifier, out = radgalkeras.train(**arguments), Path(arguments["out"])
+    click.echo(printable(describe_classifier(classifier)))
+    click.echo(f"Model: {out}\nLearning curves: {curves_path(out)}")
+
+
+@main.command()
+@click.argument("model")
+@click.argument("records")
+@options.out("DIR", "The folder for report.html and metrics.json.")
+@options.overwrite
+def evaluate(**arguments: Any) -> None:
+    """Score a classifier on the test part of records."""
+    load_tensorflow()
+    from radgalkeras.evaluation import REPORT
+    from radgalkeras.summaries import describe_scores
+
+    click.echo(describe_scores(radgalkeras.evaluate(**arguments)))
+    click.echo(f"Report: {Path(arguments['out'], REPORT)}")
+
+
+@main.command()
+@click.argument("model")
+@options.sources
+@options.out("TABLE", "The result, ending in .csv, .ecsv, .fits, .vot or .parquet.")
+@options.overwrite
+def predict(**arguments: Any) -> None:
+    """Classify the sources of tables, folders or image files."""
+    load_tensorflow()
+    from radgalkeras.summaries import describe_predictions
+
+    click.echo(printable(describe_predictions(radgalkeras.predict(**arguments))))
+    click.echo(f"Table: {arguments['out']}")
+
+
+@main.command()
+@click.argument("model")
+@options.out("DIR", "The base folder of the numbered versions.")
+def export(**arguments: Any) -> None:
+    """Write a SavedModel for TF Serving."""
+    load_tensorflow()
+    click.echo(f"SavedModel: {radgalkeras.export(**arguments)}")

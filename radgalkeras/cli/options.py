@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+overwrite = click.option("--overwrite", is_flag=True, help="Replace an earlier result.")
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="[default: 0]"
+)
+
+
+def out(metavar: str, what: str) -> Callable[[Command], Command]:
+    return click.option("--out", required=True, metavar=metavar, help=what)
+
+
+def _roles(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise click.BadParameter(f"{wrong[0]!r} is not ROLE=NAME, such as ra=RA_host")
+    return {role.lower(): name for role, name in (pair.split("=", 1) for pair in pairs)}
+
+
+def sources(command: Command) -> Command:
+    """The input, how to read it, and where its images are."""
+    for option in (
+        click.option(
+            "--ra-unit",
+            type=click.Choice(["deg", "hour"]),
+            help="The unit of right ascension, if the table does not say.",
+        ),
+        click.option(
+            "--column",
+            "columns",
+            multiple=True,
+            metavar="ROLE=NAME",
+            callback=_roles,
+            help="The column for id, ra, dec, glon, glat, size, label, split or file. "
+            "An empty NAME ignores it. May be repeated.",
+        ),
+        click.option("--survey", metavar="NAME", help="Download cutouts: FIRST, NVSS, LoTSS..."),
+        click.option(
+            "--mosaic",
+            multiple=True,
+            metavar="FILE",
+            help="A wide FITS image, or a folder of them, to cut from. May be repeated.",
+        ),
+        click.option("--images", metavar="DIR", help="A folder of images named after the ids."),
+        click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),
+    ):
+        command = option(command)
+    return command

@@ -1,0 +1,93 @@
+"""Scores a classifier on the test part of records."""
+
+import json
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from radgalkeras.classifier import Classifier, load_classifier
+from radgalkeras.metrics import score
+from radgalkeras.report import render_report
+from tfrecords_builder.atomic import staged_files
+from tfrecords_builder.catalogue.labels import label_key
+from tfrecords_builder.cutouts.readers import PathArg
+from tfrecords_builder.errors import InputError
+from tfrecords_builder.progress import tracked
+from tfrecords_builder.records.reader import Records, load_records, scales_differ
+
+logger = logging.getLogger(__name__)
+
+METRICS, REPORT = "metrics.json", "report.html"
+
+
+def evaluate(
+    model: Classifier | PathArg,
+    records: Records | PathArg,
+    out: PathArg | None = None,
+    *,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Score the most probable class of every test source that the model has not seen.
+
+    Gives the scores. With `out`, also writes them there as `metrics.json` and `report.html`.
+    """
+    classifier = load_classifier(model)
+    records = records if isinstance(records, Records) else load_records(records)
+    numbers = _class_numbers(classifier, records)
+    notes = _check_images(classifier, records)
+    test = records["test"]
+    if not len(test):
+        raise InputError("the records have no test part; mark sources as test, or give no split")
+    seen = classifier.card.seen.includes(test)
+    if seen.all():
+        raise InputError(f"the model has seen all {len(test)} test sources; use other records")
+    if seen.any():
+        notes.append(f"Left out {seen.sum()} test sources that the model has seen.")
+    for note in notes:
+        logger.warning("%s", note)
+    test = test[~seen]
+
+    images = tracked(test.iter_images(), "Evaluating", len(test))
+    verdicts = classifier.classify(images, test.clip_noise, test.index["pixel_scale"])
+    labels = numbers[test.labels]
+    scores = score(labels, verdicts.probabilities, classifier.classes)
+    scores |= {
+        "already_seen": int(seen.sum()),
+        "flags": dict(Counter(filter(None, verdicts.flags))),
+    }
+    if out:
+        with staged_files(Path(out), (METRICS, REPORT), overwrite) as folder:
+            (folder / METRICS).write_text(json.dumps(scores, indent=1, allow_nan=False), "utf-8")
+            page = render_report(classifier.card, test, labels, verdicts, scores, notes)
+            (folder / REPORT).write_text(page, "utf-8")
+    return scores
+
+
+def _class_numbers(classifier: Classifier, records: Records) -> np.ndarray:
+    """The model's number for each of the records' classes."""
+    known = {label_key(name): number for number, name in enumerate(classifier.classes)}
+    if unknown := [name for name in records.classes if label_key(name) not in known]:
+        raise InputError(
+            f"the model knows {', '.join(classifier.classes)}, but the records have "
+            f"{', '.join(unknown)}; use another model, or rebuild the records with --classes"
+        )
+    return np.array([known[label_key(name)] for name in records.classes])
+
+
+def _check_images(classifier: Classifier, records: Records) -> list[str]:
+    card, manifest = classifier.card, records.manifest
+    if manifest.channels != card.channels:
+        raise InputError(
+            f"the model takes images with {card.channels} channels, and the records have "
+            f"{manifest.channels}; train a model on images of that kind"
+        )
+    if not scales_differ(manifest.pixel_scale, card.pixel_scale):
+        return []
+    return [
+        f'The model was trained on {card.survey or "other"} pixels of {card.pixel_scale:.3g}", and '
+        f'these {manifest.survey or "test"} pixels are {manifest.pixel_scale:.3g}". '
+        "They are scored as they are; train on this survey for answers that hold."
+    ]

@@ -1,0 +1,41 @@
+"""Chooses how much sky a network sees, so that no survey needs a setting of its own."""
+
+import dataclasses
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tfrecords_builder import preprocessing
+from tfrecords_builder.records.reader import Records
+
+if TYPE_CHECKING:
+    from radgalkeras.views import Views
+
+_SAMPLE = 500
+_ENCLOSED_SHARE = 0.95
+_SMALLEST_FIELD = 16
+
+
+def fit_views(views: "Views", records: Records) -> "Views":
+    """Give views that have no field the one that holds nearly all of the sources' own light.
+
+    In a stack of many images the sources pile up in the centre, while their neighbours spread
+    into an even floor, which is left out.
+    """
+    if views.field is not None:
+        return views
+    sample = records[:: math.ceil(len(records) / _SAMPLE)]
+    side = records.manifest.field // 2 * 2
+    stack = np.zeros((side, side))
+    for image, noise in zip(sample.iter_images(), sample.clip_noise, strict=True):
+        clipped = preprocessing.clip(preprocessing.fit_square(image, side), noise)
+        stack += preprocessing.scale(clipped).mean(axis=-1)
+    axis = np.arange(side) - (side - 1) / 2
+    ring = np.hypot(axis[:, None], axis).astype(int).ravel()
+    area = np.bincount(ring)
+    profile = np.bincount(ring, stack.ravel()) / area
+    floor = np.median(profile[side // 3 :])
+    enclosed = np.cumsum((profile - floor) * area)[: side // 2]
+    radius = 1 + int(np.argmax(enclosed >= _ENCLOSED_SHARE * enclosed.max()))
+    return dataclasses.replace(views, field=min(max(2 * radius, _SMALLEST_FIELD), side))

@@ -1,0 +1,60 @@
+"""Classifies the sources of a catalogue."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from astropy.table import Table
+
+from radgalkeras.classifier import Classifier, load_classifier
+from radgalkeras.result_table import check_table_path, result_table, write_table
+from tfrecords_builder.catalogue.inputs import read_catalogue
+from tfrecords_builder.cutouts.readers import PathArg, choose_reader
+from tfrecords_builder.cutouts.stream import stream_cutouts
+from tfrecords_builder.progress import progress_bar
+
+
+def predict(
+    model: Classifier | PathArg,
+    inputs: PathArg | Table | Sequence[PathArg],
+    out: PathArg | None = None,
+    *,
+    images: PathArg | None = None,
+    mosaic: PathArg | Sequence[PathArg] | None = None,
+    survey: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    ra_unit: str | None = None,
+    overwrite: bool = False,
+) -> Table:
+    """Give one row for each input row, in order, and write it to `out` if that is given.
+
+    A row has the input's columns, `id`, `class`, `p_<name>` for each class, and `flag`. A flagged
+    row has no class. `inputs` may be an astropy table; the rest is as for `build_records`.
+    """
+    if out:
+        check_table_path(Path(out), overwrite)
+    classifier = load_classifier(model)
+    reader = choose_reader(images, mosaic, survey)
+    sources, table = read_catalogue(inputs, reader, columns=columns, ra_unit=ra_unit)
+    side = classifier.card.side
+    locations = reader.locate(sources, side)
+
+    probabilities = np.full((len(sources), len(classifier.classes)), np.nan, np.float32)
+    flags = np.full(len(sources), "", object)
+    with progress_bar("Classifying", len(sources)) as advance:
+        for chunk in stream_cutouts(sources, locations, side):
+            usable = {row: cutout for row, cutout in chunk.items() if not isinstance(cutout, str)}
+            flags[list(chunk)] = [
+                cutout if isinstance(cutout, str) else "" for cutout in chunk.values()
+            ]
+            probabilities[list(usable)], flags[list(usable)] = classifier.classify(
+                [cutout.pixels for cutout in usable.values()],
+                [cutout.noise for cutout in usable.values()],
+                [cutout.pixel_scale for cutout in usable.values()],
+            )
+            advance(len(chunk))
+    ids = [source.id for source in sources]
+    result = result_table(table, ids, classifier.classes, probabilities, flags.tolist())
+    if out:
+        write_table(result, Path(out))
+    return result
