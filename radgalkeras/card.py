@@ -34,4 +34,4 @@ class Card:
                 f"it is in model format {version}, and this release reads up to "
                 f"{FORMAT_VERSION}; upgrade radgalkeras"
             )
-        return cls(**content | {"seen": Seen(**content["seen"])})
+        return dataclasses.replace(cls(**content), seen=Seen(**content["seen"]))

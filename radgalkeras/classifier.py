@@ -27,7 +27,7 @@ from tfrecords_builder.records.reader import Records, scales_differ
 
 NO_EMISSION = "no emission above the noise in the field"
 COLOUR = "a colour image, and the model is for grey ones"
-_VIEWS_PER_BATCH = 128
+_BATCH, _AVERAGED_BATCH = 128, 32
 
 
 class Verdicts(NamedTuple):
@@ -130,19 +130,17 @@ class Classifier(keras.Model):
         """
         card = self.card
         shape = self._traced.input_signature[0].shape[1:]
-        levels = None if noise is None else iter(noise)
-        probabilities, flags = [np.empty((0, len(card.classes)), np.float32)], []
         images = (np.atleast_3d(image) for image in images)
-        batch_size = _VIEWS_PER_BATCH // (4 if card.average_orientations else 1)
-        while batch := list(islice(images, batch_size)):
-            if levels is None:
-                batch, batch_noise = zip(*map(self._measure, batch), strict=True)  # type: ignore[assignment]
-            else:
-                batch_noise = tuple(islice(levels, len(batch)))
+        measured = map(self._measure, images) if noise is None else zip(images, noise, strict=True)
+        probabilities, flags = [np.empty((0, len(card.classes)), np.float32)], []
+        while pairs := list(
+            islice(measured, _AVERAGED_BATCH if card.average_orientations else _BATCH)
+        ):
+            batch, levels = zip(*pairs, strict=True)
             pixels = np.empty((len(batch), *shape), np.float32)
             for row, image in enumerate(batch):
                 pixels[row] = preprocessing.fit_square(image[..., : card.channels], shape[0])
-            answers, empty = map(np.array, self._traced(pixels, np.float32(batch_noise)))
+            answers, empty = map(np.array, self._traced(pixels, np.array(levels, np.float32)))
             colour = np.array([image.shape[-1] > card.channels for image in batch])
             probabilities.append(answers)
             flags += np.select([colour, empty], [COLOUR, NO_EMISSION], "").tolist()

@@ -41,7 +41,7 @@ class Seen:
         """
         found = np.isin(records.index["digest"], _unpack(self.pixels))
         seen_cells, positions = _unpack(self.cells), records.index["position"]
-        known = np.flatnonzero(sky.is_known(positions)) if len(seen_cells) else []
+        known = np.flatnonzero(sky.is_known(positions) & bool(len(seen_cells)))
         limit = sky.chord(self.separation * (1 - 0.75 / _CELLS_PER_SEPARATION))
         for start in range(0, len(known), _CHUNK):
             rows = known[start : start + _CHUNK]

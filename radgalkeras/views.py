@@ -69,8 +69,8 @@ def upright_views(images: Array, views: Views) -> Array:
     """The central field of clipped `(batch, side, side, channels)` images, in 0-1."""
     images = centre(images, views.fixed_field)
     if views.field != views.size:
-        images, _ = _shrink(images, views)
-        images = ops.image.resize(images, (views.size, views.size))
+        images, field = _shrink(images, views)
+        images = resample(images, views.size, field / views.size)
     return preprocessing.scale(images, ops)
 
 
@@ -79,22 +79,18 @@ def random_views(images: Array, views: Views, seed: Array, degrees: Array = 0.0)
 
     `seed` is an int32 scalar. Sky beyond the image is black.
     """
-    turn, mirror, zoom, *shift = (_uniform(seed, ops.shape(images)[0], n) for n in range(5))
+    turn, mirror, zoom, down, across = (_uniform(seed, ops.shape(images)[0], n) for n in range(5))
     angle = ops.cast(degrees, "float32") * (math.pi / 180)
-    angle += turn * (math.pi if views.rotation == "random" else 0.0)
-    images, factor = _shrink(images, views)
-    field = views.fixed_field / factor
-    return preprocessing.scale(
-        resample(
-            images,
-            views.size,
-            step=field / views.size * ops.exp(zoom * math.log1p(views.zoom)),
-            angle=angle,
-            mirror=ops.where(mirror < (0.0 if views.flip else -2.0), -1.0, 1.0),
-            shift=(shift[0] * views.shift * field, shift[1] * views.shift * field),
-        ),
-        ops,
+    images, field = _shrink(images, views)
+    images = resample(
+        images,
+        views.size,
+        step=field / views.size * ops.exp(zoom * math.log1p(views.zoom)),
+        angle=angle + turn * math.pi if views.rotation == "random" else angle,
+        mirror=ops.where(mirror < 0, -1.0, 1.0) if views.flip else 1.0,
+        shift=(down * views.shift * field, across * views.shift * field),
     )
+    return preprocessing.scale(images, ops)
 
 
 def _uniform(seed: Array, count: Array, stream: int) -> Array:
@@ -107,16 +103,22 @@ def _uniform(seed: Array, count: Array, stream: int) -> Array:
 
 
 def resample(
-    images: Array, size: int, step: Array, angle: Array, mirror: Array, shift: tuple[Array, Array]
+    images: Array,
+    size: int,
+    step: Array,
+    angle: Array = 0.0,
+    mirror: Array = 1.0,
+    shift: tuple[Array, Array] = (0.0, 0.0),
 ) -> Array:
     """Sample each image bilinearly on a turned grid about its centre, with zeros beyond it.
 
-    Each image has its own `step` in pixels, `angle` in radians (the picture turns from +x to +y),
+    All images share, or each has its own, `step` in pixels, `angle` in radians (the picture turns from +x to +y),
     `mirror` (1 or -1) and `shift` (y and x, in pixels).
     """
     _, side, _, channels = images.shape
     step, angle, mirror, down, across = (
-        ops.reshape(value, (-1, 1, 1)) for value in (step, angle, mirror, *shift)
+        ops.reshape(ops.cast(value, "float32"), (-1, 1, 1))
+        for value in (step, angle, mirror, *shift)
     )
     grid = np.arange(size, dtype=np.float32) - (size - 1) / 2
     rows, columns = step * grid[:, None], step * mirror * grid
@@ -148,16 +150,16 @@ def centre(images: Array, side: int) -> Array:
     return ops.pad(images, [*leading, padding, padding, (0, 0)])
 
 
-def _shrink(images: Array, views: Views) -> tuple[Array, int]:
-    """Average blocks of pixels first where bilinear sampling would step over a hot spot."""
-    factor = views.fixed_field // (2 * views.size) * 2
-    if factor < 2:
-        return images, 1
-    factor = max(block for block in range(2, factor + 1) if views.fixed_field % block == 0)
-    side = images.shape[-2]
-    if side != views.field:
-        images = centre(images, 2 * factor * math.ceil(side / (2 * factor)))
-    return ops.average_pool(images, factor), factor
+def _shrink(images: Array, views: Views) -> tuple[Array, float]:
+    """Average blocks of pixels where bilinear sampling would step over a hot spot.
+
+    Also gives the field in the new pixels.
+    """
+    block = math.ceil(views.fixed_field / views.size / 2)
+    if block > 1:
+        side = 2 * block * math.ceil(images.shape[-2] / (2 * block))
+        images = ops.average_pool(centre(images, side), block)
+    return images, views.fixed_field / block
 
 
 def orientations(views: Array) -> Array:

@@ -55,13 +55,6 @@ def request(method: str, url: str, limit: int = 0, **options: Any) -> requests.R
     return response
 
 
-def astroquery_request(
-    method: str, url: str, params: Any = None, data: Any = None, **_: Any
-) -> requests.Response:
-    """Takes the place of astroquery's `_request`, which has no time-out and caches failures."""
-    return request(method, url, limits.TEXT_TABLE_BYTES, params=params, data=data)
-
-
 def with_retries(attempt: Callable[[], Result], stop: threading.Event | None = None) -> Result:
     """Repeat `attempt` while it raises `FetchFailed`, with growing pauses, until `stop`."""
     stop = stop or threading.Event()

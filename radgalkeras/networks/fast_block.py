@@ -85,7 +85,8 @@ def _infer(block: "ConvBlock", images: tf.Tensor, kernel: tf.Tensor, bias: tf.Te
     width = features.shape[2]
     floor = tf.tile(tf.where(scale >= 0, shift, -math.inf), [width])
     ceiling = tf.tile(tf.where(scale <= 0, shift, math.inf), [width])
-    return tf.minimum(tf.maximum(tf.reshape(features, (-1, width * channels)), floor), ceiling)
+    # On a tie the gradient goes to the first argument, and ReLU's is zero at zero.
+    return tf.minimum(ceiling, tf.maximum(floor, tf.reshape(features, (-1, width * channels))))
 
 
 def _train(block: "ConvBlock", images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:

@@ -12,7 +12,7 @@ _USUAL_NAMES = {
     "ra": """ra raj2000 radeg radegrees radegj2000 raj2000deg radegcont raicrs ra2000 rahours rahr
         rah rahms rahmscont rightascension alphaj2000""",
     "dec": """dec decj2000 dej2000 decdeg decdegrees dedeg decdegj2000 decj2000deg dej2000deg
-        decdegcont deicrs decicrs dec2000 de2000 de ded decdms decdmscont declination decl
+        decdegcont deicrs decicrs dec2000 de2000 ded de decdms decdmscont declination decl
         deltaj2000""",
     "glon": "glon gallon galacticlongitude lii l",
     "glat": "glat gallat galacticlatitude bii b",

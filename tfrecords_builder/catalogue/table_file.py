@@ -75,7 +75,12 @@ def _read_with_astropy(path: Path, kind: str) -> Table:
     if kind == "fits":
         limits.enforce(fits.getval(path, "NAXIS2", ext=1), limits.TABLE_ROWS, "it has {} rows")
     if kind == "parquet":
+        import pandas  # These are slow to import.
         from pyarrow import parquet
 
         limits.enforce(parquet.read_metadata(path).num_rows, limits.TABLE_ROWS, "it has {} rows")
+        # astropy reads units from its own files, but fails on the empty cells of others'.
+        if b"table_meta_yaml" not in (parquet.read_schema(path).metadata or {}):
+            frame = pandas.read_parquet(path, dtype_backend="numpy_nullable")
+            return Table.from_pandas(frame, index=bool(frame.index.name))
     return Table.read(path, format=kind)

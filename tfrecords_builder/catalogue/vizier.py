@@ -31,8 +31,11 @@ def fetch_vizier_tables(catalogue: str) -> dict[str, Table]:
         def _server_to_url(self, return_type: str = "votable") -> str:
             return f"{os.environ.get('RADGALKERAS_VIZIER_URL', _URL)}/{return_type}"
 
-        # astroquery's own would keep an error page in its cache for a week.
-        _request = staticmethod(web.astroquery_request)
+        # astroquery's own would keep an error page in its cache for a week, and not retry.
+        def _request(self, method: str, url: str, data: str, **_: object) -> object:
+            return web.request(method, url, limits.TEXT_TABLE_BYTES, data=data)
+
+        _last_query = None  # Its `_request` would set this, for reporting errors.
 
     def attempt() -> dict[str, Table]:
         client = Client(row_limit=-1, columns=["**", "_RAJ2000", "_DEJ2000"])

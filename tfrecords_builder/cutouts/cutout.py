@@ -60,7 +60,7 @@ class Cutout(NamedTuple):
     def digest(self) -> int:
         """A hash of the central pixels, the same whatever margin was kept around them."""
         centre = preprocessing.fit_square(self.pixels, preprocessing.PAPER_FIELD)
-        return int.from_bytes(hashlib.sha256(np.ascontiguousarray(centre)).digest()[:8])
+        return int.from_bytes(hashlib.sha256(centre.tobytes()).digest()[:8])
 
 
 def mosaic_of(location: Location) -> str:

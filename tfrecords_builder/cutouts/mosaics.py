@@ -1,5 +1,6 @@
 """Finds the wide images that cover each source."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def _within_reach(mosaic: FitsImage, tree: KDTree) -> np.ndarray:
     """The sources worth projecting, so that many mosaics do not each cost the whole catalogue."""
     if not mosaic.header.has_wcs:
         raise UnusableImage("it has no celestial WCS")
-    reach = float(np.hypot(*mosaic.shape)) * mosaic.pixel_scale  # Twice its half diagonal.
+    reach = math.hypot(*mosaic.shape) * mosaic.pixel_scale  # Twice its half diagonal.
     if reach > _WIDE_FIELD_ARCSEC or np.isnan(mosaic.centre).any():
         return np.arange(tree.n)
     centre = sky.unit_vectors(np.array(mosaic.centre))

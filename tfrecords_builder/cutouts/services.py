@@ -19,7 +19,8 @@ class SkyView(SkyViewClass):
 
     def __init__(self, survey: Survey) -> None:
         super().__init__()
-        self.URL = self.url = os.environ.get("RADGALKERAS_SKYVIEW_URL", self.URL)
+        self.url: str = os.environ.get("RADGALKERAS_SKYVIEW_URL") or SkyViewClass.URL
+        self.URL = self.url
         self._survey = survey
         self._form: Any = None
 
@@ -39,8 +40,8 @@ class SkyView(SkyViewClass):
         offered = {survey_key(name): name for name in self._valid_surveys}
         if survey_key(self._survey.remote_name) not in offered:
             raise InputError(
-                f"no survey {self._survey.name!r}; choose "
-                f"{', '.join(survey.name for survey in SURVEYS)}, or a name on SkyView's form"
+                f"SkyView offers no survey {self._survey.remote_name!r}; choose "
+                f"{', '.join(survey.name for survey in SURVEYS)}, or a name on its form"
             )
         return self._generate_payload({"survey": offered[survey_key(self._survey.remote_name)]})
 

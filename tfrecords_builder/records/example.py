@@ -50,4 +50,4 @@ def decode_pixels(features: dict[str, list[Any]], pixels: PixelFormat) -> np.nda
     (image,), (side,) = features["image"], features["side"]
     if pixels == "float":
         return np.frombuffer(image, "<f4").reshape(side, side, -1)
-    return np.atleast_3d(Image.open(io.BytesIO(image), formats=("PNG", "JPEG")))
+    return np.atleast_3d(np.asarray(Image.open(io.BytesIO(image), formats=("PNG", "JPEG"))))

@@ -1,0 +1,1 @@
+"""Times radgalkeras and its peers side by side: `python -m benchmarks --help`."""

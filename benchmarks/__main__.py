@@ -1,0 +1,204 @@
+"""The comparisons of docs/performance.md."""
+
+import os
+from pathlib import Path
+
+import click
+
+from benchmarks import inputs
+from benchmarks.measure import Contender, compare
+
+# Plain Keras has two speeds, because TensorFlow turns oneDNN on only for some processors.
+ONEDNN, NO_ONEDNN = ({"TF_ENABLE_ONEDNN_OPTS": value} for value in "10")
+
+
+def ours(*arguments, name="radgalkeras", items=1):
+    return Contender(name, ["-m", "radgalkeras", *arguments], items=items)
+
+
+def peer(name, *arguments, items=1):
+    return Contender(name, ["-m", "benchmarks.peers", *arguments], ONEDNN, items=items)
+
+
+def rate(name, *arguments, environment=None):
+    return Contender(name, ["-m", "benchmarks.rates", *arguments], environment, prints_time=True)
+
+
+def frdeep():
+    if "RADGALKERAS_TEST_DATA" not in os.environ:
+        raise click.UsageError("this case needs FR-DEEP: set RADGALKERAS_TEST_DATA")
+    return Path(os.environ["RADGALKERAS_TEST_DATA"], "frdeep", "first.csv")
+
+
+def train(work):
+    yield (
+        "Training the paper's network, images",
+        [
+            rate(
+                "radgalkeras, with its input pipeline",
+                "train_recipe",
+                "paper",
+                inputs.records(work, inputs.survey(work, 600)),
+                "real",
+                30,
+            ),
+            rate("plain Keras with oneDNN", "train", "keras", 15, environment=ONEDNN),
+            rate("PyTorch, channels last", "train", "torch", 6),
+        ],
+    )
+
+
+def predict(work):
+    yield (
+        "Predicting with the paper's network, images",
+        [
+            rate("radgalkeras", "predict", "ours"),
+            rate("plain Keras with oneDNN", "predict", "keras", environment=ONEDNN),
+            rate("PyTorch, channels last", "predict", "torch"),
+        ],
+    )
+
+
+def predict_files(work):
+    for count in (600, 10_000):
+        table = inputs.survey(work, count)
+        yield (
+            f"predict on {count} FITS files, whole command",
+            [
+                ours("predict", inputs.paper_model(work), table, "--out", "{out}.csv"),
+                peer("astropy loop and plain Keras", "predict_files", table, "{out}"),
+            ],
+        )
+
+
+def import_order(work):
+    yield (
+        "Training the paper's network in a notebook, images",
+        [
+            rate("radgalkeras imported first", "train", "ours", 15),
+            rate("TensorFlow imported first", "train", "late", 8),
+            rate("plain Keras without oneDNN", "train", "keras", 5, environment=NO_ONEDNN),
+        ],
+    )
+
+
+def pipeline(work):
+    records = inputs.records(work, frdeep())
+    for recipe, steps in (("paper", 30), ("quick", 400)):
+        yield (
+            f"The {recipe} recipe's model.fit, images",
+            [
+                rate(f"{batches} batches", "train_recipe", recipe, records, batches, steps)
+                for batches in ("ready", "real")
+            ],
+        )
+
+
+def quick(work):
+    yield (
+        "Training on FR-DEEP FIRST, whole command",
+        [
+            ours(
+                "train", inputs.records(work, frdeep()), "--recipe", "quick", "--out", "{out}.keras"
+            ),
+            peer("the paper's recipe in plain Keras with oneDNN", "paper_recipe", frdeep()),
+        ],
+    )
+
+
+def build(work):
+    table = inputs.survey(work, 10_000)
+    yield (
+        "build-records on 10,000 FITS files, whole command",
+        [
+            ours("build-records", table, "--out", "{out}"),
+            ours("build-records", table, "--out", "{out}", "--pixels", "png", name="--pixels png"),
+            peer("astropy loop", "build_pngs", table, "{out}"),
+        ],
+    )
+
+
+def mosaic(work):
+    table, image = inputs.mosaic(work, 20_000, 20_000)
+    yield (
+        "20,000 cutouts from a 20,000 x 20,000 mosaic, whole command",
+        [
+            ours("build-records", table, "--mosaic", image, "--out", "{out}"),
+            peer("Cutout2D and sigma_clipped_stats", "cut_mosaic", table, image),
+        ],
+    )
+
+
+def scaling(work):
+    tables = {count: inputs.survey(work, count) for count in (10_000, 100_000)}
+    yield (
+        "build-records, sources",
+        [
+            ours("build-records", table, "--out", "{out}", name=f"{count:,}", items=count)
+            for count, table in tables.items()
+        ],
+    )
+    yield (
+        "One epoch of the quick recipe's model.fit, sources",
+        [
+            rate(
+                f"{count:,}",
+                "train_recipe",
+                "quick",
+                inputs.records(work, table),
+                "real",
+                int(0.56 * count / 32),
+            )
+            for count, table in tables.items()
+        ],
+    )
+
+
+def start_up(work):
+    yield (
+        "Start-up",
+        [Contender("import click", ["-c", "import click"]), ours("--help", name="--help")],
+    )
+
+
+def arithmetic(work):
+    yield (
+        "A float32 matrix product, operations",
+        [rate("TensorFlow", "multiply", environment=ONEDNN)],
+    )
+
+
+CASES = {
+    case.__name__.replace("_", "-"): case
+    for case in (
+        arithmetic,
+        start_up,
+        train,
+        predict,
+        predict_files,
+        import_order,
+        pipeline,
+        build,
+        mosaic,
+        scaling,
+        quick,
+    )
+}
+
+
+@click.command()
+@click.argument("cases", nargs=-1, type=click.Choice(list(CASES)))
+@click.option("--repeats", default=3, show_default=True, help="Fresh processes for each contender.")
+@click.option(
+    "--work", default="build/benchmarks", type=Path, show_default=True, help="Needs 35 GB."
+)
+def main(cases, repeats, work):
+    """Time the CASES, or all of them. Use an idle machine."""
+    work.mkdir(parents=True, exist_ok=True)
+    for case in cases or CASES:
+        for title, contenders in CASES[case](work):
+            compare(title, contenders, repeats, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""The scores of docs/results.md: `python -m benchmarks.accuracy --help`."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+import radgalkeras as rg
+from radgalkeras.summaries import describe_scores
+
+
+def brightness_cut(train, test):
+    """The accuracy of the best single cut on peak signal-to-noise, which sees no shape at all."""
+
+    def brightness(records):
+        middle = slice(records.manifest.side // 2 - 75, records.manifest.side // 2 + 75)
+        peaks = [np.nanmax(image[middle, middle]) for image in records.iter_images()]
+        return peaks / records.index["noise"]
+
+    known = brightness(train)
+    cut = known[((known[:, None] <= known) == train.labels).mean(axis=1).argmax()]
+    return ((brightness(test) >= cut) == test.labels).mean()
+
+
+@click.command()
+@click.argument("recipes", nargs=-1, required=True)
+@click.option("--data", envvar="RADGALKERAS_TEST_DATA", required=True, type=Path)
+@click.option("--seeds", default=3, show_default=True)
+@click.option("--work", default="build/accuracy", type=Path, show_default=True)
+def main(recipes, data, seeds, work):
+    """Train the RECIPES on FR-DEEP FIRST, and score them there and on MiraBest. It resumes."""
+    tables = {"FR-DEEP": "frdeep/first.csv", "MiraBest": "mirabest/independent.csv"}
+    samples = {
+        name: rg.build_records(data / table, work / name, overwrite=True)
+        for name, table in tables.items()
+    }
+    training = samples["FR-DEEP"]
+    for name, records in samples.items():
+        print(f"Brightness alone, {name}: {brightness_cut(training['train'], records['test']):.1%}")
+    for recipe in recipes:
+        for seed in range(seeds):
+            model = work / f"{recipe}-{seed}.keras"
+            if not model.exists():
+                rg.train(training, model, recipe=recipe, seed=seed)
+            for name, records in samples.items():
+                print(
+                    f"{recipe}, seed {seed}, {name}: {describe_scores(rg.evaluate(model, records))}",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+"""The same jobs as a competent user would write them without radgalkeras."""
+
+import csv
+import sys
+from pathlib import Path
+
+import numpy as np
+
+
+def keras_network():
+    import keras
+    from keras import layers
+
+    def convolution(filters, size, bias):
+        conv = layers.Conv2D(filters, size, padding="same", activation="relu", use_bias=bias)
+        return [conv, layers.BatchNormalization()]
+
+    def dense():
+        return [layers.Dense(256, "relu"), layers.Dropout(0.5)]
+
+    return keras.Sequential(
+        [
+            keras.Input((150, 150, 1)),
+            *[*convolution(6, 11, True), layers.MaxPooling2D(2)],
+            *[*convolution(16, 5, True), layers.MaxPooling2D(3)],
+            *[*convolution(24, 3, False), *convolution(24, 3, False), *convolution(16, 3, False)],
+            *[layers.MaxPooling2D(5), layers.Flatten(), *dense(), *dense(), *dense()],
+            layers.Dense(2, "softmax"),
+        ]
+    )
+
+
+def compiled(network):
+    import keras
+
+    network.compile(
+        keras.optimizers.Adagrad(0.01), "categorical_crossentropy", metrics=["accuracy"]
+    )
+    return network
+
+
+def torch_network():
+    import torch
+    from torch import nn
+
+    def convolution(inputs, filters, size, bias):
+        conv = nn.Conv2d(inputs, filters, size, padding="same", bias=bias)
+        return [conv, nn.ReLU(inplace=True), nn.BatchNorm2d(filters)]
+
+    def dense(inputs):
+        return [nn.Linear(inputs, 256), nn.ReLU(), nn.Dropout(0.5)]
+
+    return nn.Sequential(
+        *[*convolution(1, 6, 11, True), nn.MaxPool2d(2)],
+        *[*convolution(6, 16, 5, True), nn.MaxPool2d(3)],
+        *[*convolution(16, 24, 3, False), *convolution(24, 24, 3, False)],
+        *[*convolution(24, 16, 3, False), nn.MaxPool2d(5), nn.Flatten()],
+        *[*dense(400), *dense(256), *dense(256), nn.Linear(256, 2)],
+    ).to(memory_format=torch.channels_last)
+
+
+def clip_and_scale(image):
+    from astropy.stats import sigma_clipped_stats
+
+    image = np.where(image > 3 * sigma_clipped_stats(image, sigma=3)[2], image, 0)
+    return (image / image.max()).astype(np.float32)
+
+
+def read_rows(table):
+    with Path(table).open() as file:
+        return list(csv.DictReader(file))
+
+
+def read_image(table, row):
+    from astropy.io import fits
+
+    return clip_and_scale(fits.getdata(Path(table).parent / row["file"]))
+
+
+def build_pngs(table, out):
+    from PIL import Image
+
+    Path(out).mkdir()
+    for number, row in enumerate(read_rows(table)):
+        pixels = (255 * read_image(table, row)).astype(np.uint8)
+        Image.fromarray(pixels).save(Path(out, f"{number}.png"))
+
+
+def cut_mosaic(table, mosaic):
+    """Only cuts and measures: it is spared the writing that build-records does."""
+    from astropy.coordinates import SkyCoord
+    from astropy.io import fits
+    from astropy.nddata import Cutout2D
+    from astropy.stats import sigma_clipped_stats
+    from astropy.wcs import WCS
+
+    positions = np.array([(row["ra"], row["dec"]) for row in read_rows(table)], float)
+    with fits.open(mosaic) as hdus:
+        pixels = WCS(hdus[0].header).world_to_pixel(SkyCoord(positions, unit="deg"))
+        for position in zip(*pixels, strict=True):
+            cutout = Cutout2D(hdus[0].data, position, 214, mode="partial").data
+            sigma_clipped_stats(cutout, sigma=3)
+
+
+def predict_files(table, out):
+    network, rows = keras_network(), read_rows(table)
+    images = np.stack([read_image(table, row) for row in rows])[..., None]
+    np.savetxt(out, network.predict(images, batch_size=100, verbose=0))
+
+
+def paper_recipe(table):
+    """The paper's whole training, on as many sources and rotations as ours."""
+    import keras
+    import tensorflow as tf
+
+    rows = [row for row in read_rows(table) if row["split"] == "train"]
+    rows = [row for number, row in enumerate(rows) if number % 5]
+    images = tf.constant(np.stack([read_image(table, row) for row in rows])[..., None])
+    labels = np.array([row["label"] == "FRII" for row in rows], int)
+    counts = np.bincount(labels)
+    copies = np.ceil(50 * counts.max() / counts).astype(int)
+    pairs = [(row, angle) for row, label in enumerate(labels) for angle in range(copies[label])]
+
+    def rotate(batch):
+        angle = tf.cast(batch[:, 1] + 1, tf.float32) * (np.pi / 180)
+        cos, sin, zero = tf.cos(angle), tf.sin(angle), tf.zeros_like(angle)
+        x, y = 74.5 * (1 - cos + sin), 74.5 * (1 - cos - sin)
+        transform = tf.stack([cos, -sin, x, sin, cos, y, zero, zero], 1)
+        turned = keras.ops.image.affine_transform(tf.gather(images, batch[:, 0]), transform)
+        return turned, tf.one_hot(tf.gather(labels, batch[:, 0]), 2)
+
+    batches = tf.data.Dataset.from_tensor_slices(pairs).shuffle(len(pairs)).batch(100).map(rotate)
+    compiled(keras_network()).fit(batches.prefetch(2), epochs=10, verbose=0)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,62 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import radgalkeras as rg
+from radgalkeras.cli import main
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("RADGALKERAS_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("RADGALKERAS_TEST_DATA")):
+        pytest.skip("RADGALKERAS_TEST_DATA does not name the folder of real data")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def table(tmp_path_factory):
+    """The table of 120 simulated galaxies, with their FITS files beside it."""
+    return rg.simulate_survey(tmp_path_factory.mktemp("galaxies"), 120)
+
+
+@pytest.fixture(scope="session")
+def records_folder(table, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("records")
+    rg.build_records(table, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def records(records_folder):
+    return rg.load_records(records_folder)
+
+
+@pytest.fixture(scope="session")
+def model_file(records, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.keras"
+    rg.train(records, path, recipe="quick", steps=150)
+    return path
+
+
+@pytest.fixture(scope="session")
+def classifier(model_file):
+    return rg.load_classifier(model_file)
+
+
+@pytest.fixture
+def run():
+    """Run a command, and give its output. Any exception that would show a traceback is raised."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run

@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import numpy as np
+from astropy.io import fits
+
+from tfrecords_builder.catalogue.inputs import read_catalogue
+from tfrecords_builder.cutouts.cutout import Place, read_cutouts
+from tfrecords_builder.cutouts.files import FileReader
+from tfrecords_builder.simulate import simulate_galaxy, sky_header
+from tfrecords_builder.source import Source
+
+COMMAND = [sys.executable, "-m", "radgalkeras"]
+
+
+def galaxy(label="FRII", seed=0, **options):
+    return simulate_galaxy(label, np.random.default_rng(seed), **options)
+
+
+def write_fits(path, image=None, ra=150.0, dec=20.0, **cards):
+    image = galaxy() if image is None else image
+    header = sky_header(ra, dec, image.shape[-1])
+    header.update(cards)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    fits.writeto(path, image, header)
+    return path
+
+
+def cutout_of(path, side=214, **source):
+    return next(read_cutouts([(Source("x", **source), [Place(path)])], side))
+
+
+def sources_of(inputs, **options):
+    return read_catalogue(inputs, FileReader(), **options).sources
+
+
+def content(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def python(code, *arguments):
+    """What `code` prints in a new process."""
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -1,0 +1,89 @@
+import csv
+
+import numpy as np
+import pytest
+from astropy.table import Table
+
+import radgalkeras as rg
+from radgalkeras.classifier import NO_EMISSION
+from tests.helpers import galaxy, write_fits
+
+
+def test_predict_agrees_with_evaluate(classifier, table, records):
+    result = rg.predict(classifier, table)
+    assert result["id"].tolist() == Table.read(table)["id"].tolist()
+    result.add_index("id")
+    test = records["test"]
+    expected = classifier.classify(test.iter_images(), test.clip_noise).probabilities
+    np.testing.assert_allclose(result.loc[test.index["id"]]["p_FRII"], expected[:, 1], atol=1e-6)
+    assert np.mean(result["class"] == result["label"]) > 0.9
+
+
+def test_what_cannot_be_judged_keeps_its_row_and_gets_no_class(classifier, tmp_path):
+    offset = galaxy(side=300, size=30)[:150, :150] - np.float32(1e-3)
+    files = [
+        tmp_path / "missing.fits",
+        write_fits(tmp_path / "good.fits"),
+        write_fits(tmp_path / "blank.fits", np.full((150, 150), np.nan)),
+        write_fits(tmp_path / "empty.fits", offset),
+        write_fits(tmp_path / "coarse.fits", CDELT1=-15 / 3600, CDELT2=15 / 3600),
+    ]
+    result = rg.predict(classifier, files)
+    assert result["class"].tolist() == ["", "FRII", "", "", ""]
+    assert result["flag"].tolist() == [
+        "missing.fits: No such file or directory",
+        "",
+        "blank.fits: blank image",
+        NO_EMISSION,
+        'its pixels are 15" and the model\'s 1.8"',
+    ]
+    assert rg.predict(classifier, files[2])["p_FRI"].mask.all()
+
+
+def test_a_catalogue_and_its_mosaic(classifier, tmp_path):
+    mosaic = np.block([[galaxy("FRI"), galaxy("FRII")], [galaxy("FRII", 1), galaxy("FRI", 1)]])
+    write_fits(tmp_path / "m.fits", mosaic, 150, 0)
+    offset = 75 * 1.8 / 3600
+    catalogue = Table({"ra": [150 + offset, 10, 150 - offset], "dec": [-offset] * 3})
+    result = rg.predict(classifier, catalogue, mosaic=tmp_path / "m.fits")
+    assert result["class"].tolist() == ["FRI", "", "FRII"]
+    assert result["flag"][1] == "off the mosaic" and catalogue.colnames == ["ra", "dec"]
+
+
+@pytest.fixture
+def awkward_table(tmp_path):
+    write_fits(tmp_path / "a.fits")
+    (tmp_path / "t.csv").write_text(
+        "Name,Class,flux,code,+dms,file\n"
+        "=1+1,I,-1.5e-3,007,-00 30 00,a.fits\n"
+        "Cygnus \N{GREEK SMALL LETTER ALPHA},@II,,12,+10:00:00,gone.fits\n",
+        "utf-8",
+    )
+    return tmp_path / "t.csv"
+
+
+@pytest.mark.parametrize("suffix", ["ecsv", "fits", "vot", "parquet"])
+@pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyWarning")
+def test_every_format_keeps_the_input(classifier, awkward_table, suffix):
+    out = awkward_table.with_suffix(f".{suffix}")
+    rg.predict(classifier, awkward_table, out)
+    result = Table.read(out, **({"use_names_over_ids": True} if suffix == "vot" else {}))
+    assert result.colnames == [
+        *["Name", "input_Class", "flux", "code", "+dms", "file"],
+        *["id", "class", "p_FRI", "p_FRII", "flag"],
+    ]
+    assert [result[name][0] for name in ("id", "flux", "code", "class")] == [
+        "=1+1",
+        -1.5e-3,
+        "007",
+        "FRII",
+    ]
+    with pytest.raises(rg.InputError, match="already exists"):
+        rg.predict(classifier, awkward_table, out)
+
+
+def test_csv_holds_no_formula_and_numbers_stay_numbers(classifier, awkward_table, tmp_path):
+    rg.predict(classifier, awkward_table, tmp_path / "out.csv")
+    first, second = csv.DictReader((tmp_path / "out.csv").read_text("utf-8").splitlines())
+    assert (first["id"], second["input_Class"]) == ("'=1+1", "'@II")
+    assert (first["flux"], first["'+dms"], second["p_FRI"]) == ("-0.0015", "-00 30 00", "")
