@@ -43,10 +43,8 @@ def main(recipes, data, seeds, work):
             if not model.exists():
                 rg.train(training, model, recipe=recipe, seed=seed)
             for name, records in samples.items():
-                print(
-                    f"{recipe}, seed {seed}, {name}: {describe_scores(rg.evaluate(model, records))}",
-                    flush=True,
-                )
+                scores = describe_scores(rg.evaluate(model, records))
+                print(f"{recipe}, seed {seed}, {name}: {scores}", flush=True)
 
 
 if __name__ == "__main__":

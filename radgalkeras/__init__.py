@@ -2,11 +2,22 @@
 
 import importlib
 import os
+import platform
+import sys
+import warnings
 from typing import Any
 
 # TensorFlow reads this once, as it is imported, and leaves its fast convolutions off on many
 # processors that have them.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+_port = sys.modules.get("tensorflow.python.util._pywrap_util_port")
+if "TF_ENABLE_ONEDNN_OPTS" not in os.environ and platform.machine() in ("x86_64", "AMD64"):
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
+    if _port and not _port.IsMklEnabled():
+        warnings.warn(
+            "TensorFlow was imported with oneDNN off, so training on this CPU will be slower. "
+            "Import radgalkeras before keras and tensorflow, or set TF_ENABLE_ONEDNN_OPTS=1.",
+            stacklevel=2,
+        )
 
 # Names load on first use, because TensorFlow takes seconds to import.
 _HOMES = {

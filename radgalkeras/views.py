@@ -112,8 +112,8 @@ def resample(
 ) -> Array:
     """Sample each image bilinearly on a turned grid about its centre, with zeros beyond it.
 
-    All images share, or each has its own, `step` in pixels, `angle` in radians (the picture turns from +x to +y),
-    `mirror` (1 or -1) and `shift` (y and x, in pixels).
+    `step` is in pixels, `angle` in radians (the picture turns from +x to +y), `mirror` is 1 or -1,
+    and `shift` is y and x in pixels. Each is one number, or one for every image.
     """
     _, side, _, channels = images.shape
     step, angle, mirror, down, across = (

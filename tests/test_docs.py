@@ -1,0 +1,28 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_readmes_commands(run, table, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(table.parent, tmp_path / "work"))
+    Path(table.name).rename("sources.csv")
+    commands = re.findall(
+        r"^radgalkeras (\S+ .*(?:--out.*|records))$", (ROOT / "README.md").read_text(), re.M
+    )
+    assert len(commands) == 6
+    for command in commands:
+        run(*shlex.split(command), *["--steps", 3] * command.startswith("train"))
+    assert len(Path("classes.csv").read_text().splitlines()) == 121
+
+
+def test_the_notebook_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for code in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "training.md").read_text(), re.S
+    ):
+        exec(code, names)
+    assert names["probabilities"].shape == (30, 2)
