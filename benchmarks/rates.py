@@ -39,7 +39,7 @@ def time_fit(network, batches, steps, batch_size):
 
     ends = []
     clock = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: ends.append(time.perf_counter())
+        on_train_batch_end=lambda batch, logs: ends.append(time.perf_counter())
     )
     network.fit(batches, steps_per_epoch=steps, callbacks=[clock], verbose=0, shuffle=False)
     return np.diff(ends[steps // 5 :]).mean() / batch_size

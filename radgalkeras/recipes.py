@@ -37,7 +37,6 @@ class Recipe:
     batch_size: int
     weight_decay: float | None = None
     cosine: bool = False
-    label_smoothing: float = 0.0
     epochs: int | None = None
     steps: int | None = None
     average_orientations: bool = False
@@ -53,7 +52,7 @@ class Recipe:
         config = {"learning_rate": rate, "weight_decay": self.weight_decay}
         network.compile(
             keras.optimizers.get({"class_name": self.optimizer, "config": config}),
-            keras.losses.CategoricalCrossentropy(label_smoothing=self.label_smoothing),
+            "categorical_crossentropy",
             metrics=["accuracy"],
         )
 
@@ -76,11 +75,11 @@ _QUICK = Recipe(
     batch_size=32,
     weight_decay=0.05,
     cosine=True,
-    steps=1200,
+    steps=1000,
     average_orientations=True,
 )
 RECIPES = {
-    "default": dataclasses.replace(_QUICK, name="default", steps=6000),
+    "default": dataclasses.replace(_QUICK, name="default", steps=4000),
     "quick": _QUICK,
     "paper": _PAPER,
 }

@@ -4,7 +4,7 @@ import tensorflow as tf
 from scipy import ndimage
 
 import radgalkeras as rg
-from radgalkeras.views import Views, orientations, random_views, resample, upright_views
+from radgalkeras.views import Views, centre, orientations, random_views, resample, upright_views
 from tests.helpers import galaxy
 
 IMAGES = np.stack([galaxy(seed=seed, size=150) for seed in range(3)])[..., None].clip(0)
@@ -39,8 +39,9 @@ def test_the_papers_crop_follows_its_rotation():
 @pytest.mark.parametrize(("size", "field"), [(64, 64), (64, 100), (32, 146), (16, 140), (32, 200)])
 def test_training_and_prediction_see_the_same_field(size, field):
     views = Views(size, field).upright()
+    images = centre(IMAGES, field)  # A training view may blend in the pixels just beyond its edge.
     np.testing.assert_allclose(
-        random_views(IMAGES, views, 0), upright_views(IMAGES, views), atol=1e-4
+        random_views(images, views, 0), upright_views(images, views), atol=1e-4
     )
 
 

@@ -39,7 +39,7 @@ def to_number(cell: str) -> float:
 def numbers(column: Column) -> np.ndarray:
     """The cells as floats, with NaN where they are missing."""
     if column.dtype.kind in "fiu" and column.ndim == 1:
-        return np.ma.asarray(column).astype(float).filled(np.nan).view(np.ndarray)
+        return np.ma.filled(np.ma.asarray(column).astype(float), np.nan).view(np.ndarray)
     values = np.empty(len(column))
     for row, cell in enumerate(present(column)):
         try:

@@ -26,6 +26,8 @@ _GZIP = b"\x1f\x8b"
 class FitsImage:
     """The first image in a file, sliced as `image[y0:y1, x0:x1]`. Row 0 is the file's first."""
 
+    _pixels: Any
+
     def __init__(self, path: Path) -> None:
         self._open = ExitStack()
         try:
