@@ -36,10 +36,12 @@ _HOMES = {
     "Classifier": "radgalkeras.classifier",
     "load_classifier": "radgalkeras.classifier",
     "train": "radgalkeras.training",
+    "transfer_network": "radgalkeras.transfer",
     "evaluate": "radgalkeras.evaluation",
     "predict": "radgalkeras.prediction",
     "export": "radgalkeras.serving",
     "inspect": "radgalkeras.inspection",
+    "reproduce_tang2019": "radgalkeras.reproduce.tang2019",
     "run_demo": "radgalkeras.demo",
 }
 __all__ = list(_HOMES)

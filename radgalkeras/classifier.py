@@ -23,7 +23,7 @@ from tfrecords_builder.atomic import refuse_existing, staged
 from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.preprocessing import Array
-from tfrecords_builder.records.reader import Records, scales_differ
+from tfrecords_builder.records.reader import Records
 
 NO_EMISSION = "no emission above the noise in the field"
 COLOUR = "a colour image, and the model is for grey ones"
@@ -35,6 +35,12 @@ class Verdicts(NamedTuple):
 
     probabilities: np.ndarray
     flags: list[str]
+
+    def flagged(self, reasons: Iterable[str]) -> Self:
+        """The same, with any of these reasons in place of a source's own flag."""
+        return self._replace(
+            flags=[new or old for new, old in zip(reasons, self.flags, strict=True)]
+        )
 
 
 @keras.saving.register_keras_serializable("radgalkeras")
@@ -54,11 +60,13 @@ class Classifier(keras.Model):
         views: Views,
         *seen: Records,
         average_orientations: bool = True,
+        parent: "Classifier | None" = None,
         training: dict[str, Any] | None = None,
     ) -> Self:
         """Make a classifier from a copy of a `network` that was trained on `views`.
 
         `seen` are the selections of one set of records that it was trained and validated on.
+        `parent` is the classifier that it started from, if any.
         """
         if not seen:
             raise InputError("give the records that the network has seen, such as records['train']")
@@ -81,7 +89,7 @@ class Classifier(keras.Model):
             survey=manifest.survey,
             pixel_scale=manifest.pixel_scale,
             beam=manifest.beam,
-            seen=Seen.of(*seen),
+            seen=[*(parent.card.seen if parent else ()), Seen.of(*seen)],
             training=training or {},
         )
         classifier = cls(copy, card)
@@ -116,17 +124,13 @@ class Classifier(keras.Model):
         return tf.function(self.call, input_signature=signature, autograph=False)
 
     def classify(
-        self,
-        images: Iterable[np.ndarray],
-        noise: Iterable[float] | None = None,
-        pixel_scales: Iterable[float] | None = None,
+        self, images: Iterable[np.ndarray], noise: Iterable[float] | None = None
     ) -> Verdicts:
-        """Classify images of any size, each centred on its source.
+        """Classify images of the model's survey, of any size, each centred on its source.
 
         Args:
             images: Each `(height, width)` or `(height, width, channels)`, with NaN where blank.
             noise: Each image's noise, or 0 if it is already clipped. By default it is measured.
-            pixel_scales: Arcseconds a pixel, or NaN. One that is unlike the model's gets a flag.
         """
         card = self.card
         shape = self._traced.input_signature[0].shape[1:]
@@ -144,9 +148,6 @@ class Classifier(keras.Model):
             colour = np.array([image.shape[-1] > card.channels for image in batch])
             probabilities.append(answers)
             flags += np.select([colour, empty], [COLOUR, NO_EMISSION], "").tolist()
-        for row, scale in enumerate(() if pixel_scales is None else pixel_scales):
-            if scales_differ(scale, card.pixel_scale):
-                flags[row] = f'its pixels are {scale:.3g}" and the model\'s {card.pixel_scale:.3g}"'
         return Verdicts(np.concatenate(probabilities), flags)
 
     def _measure(self, image: np.ndarray) -> tuple[np.ndarray, float]:

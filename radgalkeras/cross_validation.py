@@ -16,10 +16,20 @@ logger = logging.getLogger(__name__)
 
 
 def cross_validate(
-    records: Records, folds: int, seed: int, fit: Callable[[Records, Records], Classifier]
+    records: Records,
+    folds: int,
+    seed: int,
+    fit: Callable[[Records, Records], Classifier],
+    parent: Classifier | None,
 ) -> dict[str, Any]:
-    """Score `fit` on each fold of the training and validation sources, trained on the others."""
+    """Score `fit` on each fold of the training and validation sources, trained on the others.
+
+    Sources that the `parent` of the fitted models has seen are trained on, but not scored.
+    """
     pool = records[np.isin(records.index["split"], ("train", "validation"))]
+    unseen = ~parent.card.has_seen(pool) if parent else np.ones(len(pool), bool)
+    if not unseen.any():
+        raise InputError("--folds has nothing to score: the --from model has seen every source")
     rarest = np.bincount(pool.labels).min()
     if not 2 <= folds <= rarest:
         raise InputError(f"--folds must be from 2 to {rarest}, the size of the smallest class")
@@ -28,8 +38,8 @@ def cross_validate(
     keys = shuffle_keys(digests.tolist(), seed)
     fold_of = partition(keys, pool.labels, positions, [1] * folds, separation)
     accuracies, right = [], 0
-    for fold in np.unique(fold_of):
-        in_fold = fold_of == fold
+    for fold in np.unique(fold_of[unseen]):
+        in_fold = (fold_of == fold) & unseen
         held_out = pool[in_fold]
         others = pool[~in_fold & ~twins_of(in_fold, positions, digests, separation)]
         verdicts = fit(others, held_out).classify(held_out.iter_images(), held_out.clip_noise)
@@ -37,9 +47,10 @@ def cross_validate(
         accuracies.append(float(correct.mean()))
         right += int(correct.sum())
         logger.info("Fold %d of %d: accuracy %.1f%%", fold + 1, folds, 100 * accuracies[-1])
+    count = int(unseen.sum())
     return {
-        "n": len(pool),
-        "accuracy": right / len(pool),
-        "interval": wilson_interval(right, len(pool)),
+        "n": count,
+        "accuracy": right / count,
+        "interval": wilson_interval(right, count),
         "folds": accuracies,
     }

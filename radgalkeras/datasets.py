@@ -8,7 +8,7 @@ import tensorflow as tf
 from keras import ops
 
 from radgalkeras.views import Views, random_views, upright_views
-from tfrecords_builder import preprocessing
+from tfrecords_builder import matching, preprocessing
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.records.reader import Records
 
@@ -22,6 +22,7 @@ _FEATURES = {
     "image": tf.io.FixedLenFeature((), tf.string),
     "side": tf.io.FixedLenFeature((), tf.int64),
     "noise": tf.io.FixedLenFeature((), tf.float32),
+    "noiseless": tf.io.FixedLenFeature((), tf.int64),
 }
 
 
@@ -122,6 +123,7 @@ def _shuffle_buffer(records: Records, views: Views) -> int:
 def _read(records: Records, views: Views, seed: int | None) -> tf.data.Dataset:
     """Clipped images and their labels, shuffled if there is a seed. They are cached if they fit."""
     manifest, side = records.manifest, _kept_side(records, views)
+    needs_noise = records.index["noiseless"].any()
     numbers, shard = np.unique(records.index["shard"], return_inverse=True)
     labels = np.full((len(numbers), records.index["row"].max() + 1), _NOT_SELECTED, np.int32)
     labels[shard, records.index["row"]] = records.labels
@@ -130,26 +132,45 @@ def _read(records: Records, views: Views, seed: int | None) -> tf.data.Dataset:
         rows = tf.data.TFRecordDataset(path), tf.data.Dataset.from_tensor_slices(labels)
         return tf.data.Dataset.zip(rows).filter(lambda _, label: label != _NOT_SELECTED)
 
-    def decode(record: tf.Tensor, label: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def decode(record: tf.Tensor, label: tf.Tensor) -> tuple[tf.Tensor, ...]:
         features = tf.io.parse_single_example(record, _FEATURES)
         if manifest.pixels == "float":
             shape = (features["side"], features["side"], 1)
             image = tf.reshape(tf.io.decode_raw(features["image"], tf.float32), shape)
-            image = preprocessing.clip(image, features["noise"], ops)
         else:
             image = decode_picture(features["image"], manifest.channels)
         image = tf.image.resize_with_crop_or_pad(image, side, side)
-        return tf.ensure_shape(image, (side, side, manifest.channels)), label
+        image = tf.ensure_shape(image, (side, side, manifest.channels))
+        if needs_noise:
+            return image, label, features["noise"], features["noiseless"]
+        if manifest.pixels == "float":
+            image = preprocessing.clip(image, features["noise"], ops)
+        return image, label
 
     paths = [str(records.shards[number]) for number in numbers]
     shards = tf.data.Dataset.from_tensor_slices((paths, labels))
     buffer = _shuffle_buffer(records, views)
     if seed is not None and buffer < len(records):
         rows = shards.shuffle(len(paths), seed).interleave(selected, _SHARDS_AT_ONCE)
-        return rows.map(decode).shuffle(buffer, seed)
-    sources = shards.flat_map(selected).map(decode)
+        sources = rows.map(decode)
+    else:
+        sources = shards.flat_map(selected).map(decode)
     sources = sources.cache() if buffer == len(records) else sources
-    return sources if seed is None else sources.shuffle(buffer, seed)
+    sources = sources if seed is None else sources.shuffle(buffer, seed)
+    return _with_noise(sources, records.noise_kernel(side), seed) if needs_noise else sources
+
+
+def _with_noise(sources: tf.data.Dataset, kernel: np.ndarray, seed: int | None) -> tf.data.Dataset:
+    """Give beam-matched images their survey's noise, fresh on each pass if there is a seed."""
+
+    def observe(source: Any, noise_seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        image, label, noise, noiseless = source
+        white = tf.random.stateless_normal(kernel.shape[1:] * 2, [noise_seed, 0])
+        image += noise * tf.cast(noiseless, tf.float32) * matching.correlate(white, kernel, ops)
+        return preprocessing.clip(image, noise, ops), label
+
+    seeds = tf.data.Dataset.random(seed or 0, rerandomize_each_iteration=seed is not None)
+    return tf.data.Dataset.zip(sources, seeds).map(observe)
 
 
 def decode_picture(encoded: tf.Tensor, channels: int) -> tf.Tensor:

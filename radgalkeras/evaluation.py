@@ -11,12 +11,13 @@ import numpy as np
 from radgalkeras.classifier import Classifier, load_classifier
 from radgalkeras.metrics import score
 from radgalkeras.report import render_report
+from radgalkeras.survey_gap import gap_flags, gap_note
 from tfrecords_builder.atomic import staged_files
 from tfrecords_builder.catalogue.labels import label_key
 from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.progress import tracked
-from tfrecords_builder.records.reader import Records, load_records, scales_differ
+from tfrecords_builder.records.reader import Records, load_records
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def evaluate(
     test = records["test"]
     if not len(test):
         raise InputError("the records have no test part; mark sources as test, or give no split")
-    seen = classifier.card.seen.includes(test)
+    seen = classifier.card.has_seen(test)
     if seen.all():
         raise InputError(f"the model has seen all {len(test)} test sources; use other records")
     if seen.any():
@@ -51,7 +52,8 @@ def evaluate(
     test = test[~seen]
 
     images = tracked(test.iter_images(), "Evaluating", len(test))
-    verdicts = classifier.classify(images, test.clip_noise, test.index["pixel_scale"])
+    gaps = gap_flags(classifier.card, test.index["pixel_scale"], test.index["beam"])
+    verdicts = classifier.classify(images, test.clip_noise).flagged(gaps)
     labels = numbers[test.labels]
     scores = score(labels, verdicts.probabilities, classifier.classes)
     scores |= {
@@ -84,10 +86,5 @@ def _check_images(classifier: Classifier, records: Records) -> list[str]:
             f"the model takes images with {card.channels} channels, and the records have "
             f"{manifest.channels}; train a model on images of that kind"
         )
-    if not scales_differ(manifest.pixel_scale, card.pixel_scale):
-        return []
-    return [
-        f'The model was trained on {card.survey or "other"} pixels of {card.pixel_scale:.3g}", and '
-        f'these {manifest.survey or "test"} pixels are {manifest.pixel_scale:.3g}". '
-        "They are scored as they are; train on this survey for answers that hold."
-    ]
+    note = gap_note(card, manifest.survey, manifest.pixel_scale, manifest.beam)
+    return [note] if note else []

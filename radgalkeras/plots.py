@@ -12,7 +12,7 @@ from tfrecords_builder import preprocessing
 _MOST_LEGEND_ENTRIES = 12
 
 
-def _png(figure: Figure) -> bytes:
+def to_png(figure: Figure) -> bytes:
     encoded = io.BytesIO()
     figure.savefig(encoded, format="png", dpi=110)
     return encoded.getvalue()
@@ -36,7 +36,7 @@ def learning_curves(history: Sequence[Mapping[str, float]]) -> bytes:
                 )
         axes.set(xlabel="step", ylabel=measure)
     axes.legend()
-    return _png(figure)
+    return to_png(figure)
 
 
 def roc_curves(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> bytes:
@@ -47,7 +47,7 @@ def roc_curves(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> bytes:
     axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect=1)
     if len(curves) <= _MOST_LEGEND_ENTRIES:
         axes.legend(lines, list(map(_label, curves)), loc="lower right")
-    return _png(figure)
+    return to_png(figure)
 
 
 def thumbnail(image: np.ndarray, noise: float, side: int) -> np.ndarray:
@@ -70,4 +70,4 @@ def contact_sheet(rows: Mapping[str, Sequence[tuple[str, np.ndarray]]]) -> bytes
         for axes, (caption, pixels) in zip(line, thumbnails, strict=False):
             axes.imshow(pixels)
             axes.set_title(_label(caption), fontsize=7)
-    return _png(figure)
+    return to_png(figure)

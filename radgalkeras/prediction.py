@@ -1,17 +1,22 @@
 """Classifies the sources of a catalogue."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
 
-from radgalkeras.classifier import Classifier, load_classifier
+from radgalkeras.classifier import Classifier, Verdicts, load_classifier
 from radgalkeras.result_table import check_table_path, result_table, write_table
+from radgalkeras.survey_gap import gap_flags, gap_note
 from tfrecords_builder.catalogue.inputs import read_catalogue
+from tfrecords_builder.cutouts.cutout import Cutout
 from tfrecords_builder.cutouts.readers import PathArg, choose_reader
 from tfrecords_builder.cutouts.stream import stream_cutouts
 from tfrecords_builder.progress import progress_bar
+
+logger = logging.getLogger(__name__)
 
 
 def predict(
@@ -41,20 +46,31 @@ def predict(
 
     probabilities = np.full((len(sources), len(classifier.classes)), np.nan, np.float32)
     flags = np.full(len(sources), "", object)
+    said: set[str] = set()
     with progress_bar("Classifying", len(sources)) as advance:
         for chunk in stream_cutouts(sources, locations, side):
             usable = {row: cutout for row, cutout in chunk.items() if not isinstance(cutout, str)}
             flags[list(chunk)] = [
                 cutout if isinstance(cutout, str) else "" for cutout in chunk.values()
             ]
-            probabilities[list(usable)], flags[list(usable)] = classifier.classify(
-                [cutout.pixels for cutout in usable.values()],
-                [cutout.noise for cutout in usable.values()],
-                [cutout.pixel_scale for cutout in usable.values()],
-            )
+            verdicts = _judge(classifier, list(usable.values()), said)
+            probabilities[list(usable)], flags[list(usable)] = verdicts
             advance(len(chunk))
     ids = [source.id for source in sources]
     result = result_table(table, ids, classifier.classes, probabilities, flags.tolist())
     if out:
         write_table(result, Path(out))
     return result
+
+
+def _judge(classifier: Classifier, cutouts: list[Cutout], said: set[str]) -> Verdicts:
+    """Classify and flag. Each survey that is not the model's is told of once, and put in `said`."""
+    card = classifier.card
+    gaps = gap_flags(card, [each.pixel_scale for each in cutouts], [each.beam for each in cutouts])
+    for cutout, gap in zip(cutouts, gaps, strict=True):
+        is_new = cutout.survey not in said and (gap or cutout.survey not in ("", card.survey))
+        if is_new and (note := gap_note(card, cutout.survey, cutout.pixel_scale, cutout.beam)):
+            logger.warning("%s", note)
+            said.add(cutout.survey)
+    images, noise = [each.pixels for each in cutouts], [each.noise for each in cutouts]
+    return classifier.classify(images, noise).flagged(gaps)

@@ -1,10 +1,8 @@
 """The evaluation as one self-contained page."""
 
-import base64
 import io
 from typing import Any
 
-import jinja2
 import numpy as np
 from PIL import Image
 from sklearn.metrics import roc_curve
@@ -12,6 +10,7 @@ from sklearn.metrics import roc_curve
 from radgalkeras import plots
 from radgalkeras.card import Card
 from radgalkeras.classifier import Verdicts
+from radgalkeras.pages import render_page
 from tfrecords_builder.records.reader import Records
 
 _WORST_MISTAKES = 24
@@ -32,15 +31,8 @@ def render_report(
         if scores["auc"] is not None
     }
     history = card.training.get("history")
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("radgalkeras", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["png"] = lambda png: (
-        "data:image/png;base64," + base64.b64encode(png).decode()
-    )
-    return environment.get_template("report.html").render(
+    return render_page(
+        "evaluation.html",
         card=card,
         survey=test.manifest.survey,
         scores=scores,

@@ -26,6 +26,8 @@ def describe_records(records: Records) -> str:
                 f"{name} {count}" for name, count in counts.items() if name != split
             )
             lines.append(f"  {split:<10} {total:>7}  {classes}".rstrip())
+    if matched := records.index["noiseless"].sum():
+        lines.append(f"{matched} are beam-matched from sharper images, and get noise when read")
     if skipped := manifest.skipped:
         lines.append(f"Skipped {len(skipped)}:")
         lines += [f"  {entry['id']}: {entry['reason']}" for entry in skipped[:_LISTED]]
@@ -46,6 +48,9 @@ def describe_classifier(classifier: "Classifier") -> str:
             f"Trained with the {training['recipe']['name']} recipe and seed {training['seed']} on "
             f"{training['sources']} sources, for {training['history'][-1]['step']} steps"
         )
+    if transfer := training.get("transfer"):
+        parent = f"a model for {transfer['survey']}" if transfer["survey"] else "another model"
+        lines.append(f"Started from {parent}, by method {transfer['method']}")
     if folds := training.get("cross_validation"):
         lines.append(
             f"Cross-validated accuracy {_share(folds['accuracy'], folds['interval'])} "

@@ -52,6 +52,11 @@ class Views:
         return self == self.upright()
 
     @property
+    def repeat(self) -> bool:
+        """Whether every epoch shows the same views."""
+        return self == dataclasses.replace(self.upright(), rotation="degrees") or self.is_upright
+
+    @property
     def fixed_field(self) -> int:
         if self.field is None:
             raise InputError("these views have no field yet; give one, or call fit_views")

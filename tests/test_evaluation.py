@@ -86,7 +86,7 @@ def test_another_pixel_scale_is_scored_but_said_and_flagged(classifier, records,
     coarse = changed(records, {"pixel_scale": np.full(120, 15.0)}, pixel_scale=15.0)
     scores = rg.evaluate(classifier, coarse, tmp_path)
     assert scores["n"] == sum(scores["flags"].values()) == 36
-    assert "train on this survey" in (tmp_path / "report.html").read_text()
+    assert "train --from" in (tmp_path / "report.html").read_text()
 
 
 def test_classes_are_matched_by_name(classifier, records):

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import zipfile
 
@@ -12,6 +13,18 @@ from tests.helpers import galaxy, python
 
 def test_it_learns_shape(classifier, records):
     assert rg.evaluate(classifier, records)["accuracy"] >= 0.9
+
+
+def test_batch_statistics_are_those_of_the_last_weights(records):
+    paper, views = rg.RECIPES["paper"], rg.Views(30, 90)
+    network = rg.train(records, recipe=dataclasses.replace(paper, views=views), steps=50).network
+    features, _ = next(iter(rg.make_dataset(records["train"], views, 1000, steps=range(1))))
+    for block in network.layers[1:6]:
+        mean = np.mean(block.conv(features), axis=(0, 1, 2))
+        assert np.all(
+            np.abs(mean - block.norm.moving_mean) < 0.05 * np.sqrt(block.norm.moving_variance)
+        )
+        features = block(features)
 
 
 def test_an_interrupted_run_ends_bit_for_bit_like_an_unbroken_one(records, tmp_path, monkeypatch):
@@ -41,9 +54,9 @@ def test_an_interrupted_run_ends_bit_for_bit_like_an_unbroken_one(records, tmp_p
 def test_folds_score_each_source_once_and_never_touch_the_test_part(records, monkeypatch):
     runs = []
 
-    def untrained(training, validation, recipe, seed, checkpoint):
+    def untrained(network, training, validation, recipe, seed, checkpoint):
         runs.append((set(training.index["id"]), set(validation.index["id"])))
-        return rg.strided_network(2, recipe.views.size), []
+        return []
 
     monkeypatch.setattr("radgalkeras.training.fit_network", untrained)
     scores = rg.train(records, folds=3).card.training["cross_validation"]

@@ -15,16 +15,19 @@ from tfrecords_builder.catalogue.labels import choose_classes
 from tfrecords_builder.cutouts.cutout import Location, is_picture, mosaic_of
 from tfrecords_builder.cutouts.readers import PathArg, choose_reader
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.matching import choose_target
 from tfrecords_builder.records import writer
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, SHEET, Manifest
-from tfrecords_builder.records.reader import Records, count_sources, load_records, scales_differ
+from tfrecords_builder.records.reader import Records, count_sources, load_records
 from tfrecords_builder.source import Source
 from tfrecords_builder.split import SEPARATION, SPLITS, assign_splits, leaking, shuffle_keys
+from tfrecords_builder.surveys import scales_differ
 
 logger = logging.getLogger(__name__)
 
 _OWNED = (MANIFEST, INDEX, ARRAYS, SHEET, "*-?????-of-?????.tfrecord")
+_INDEXED = ("position", "noise", "noiseless", "pixel_scale", "beam", "digest")
 _SMALLEST_FIELD = 8
 
 
@@ -42,6 +45,10 @@ def build_records(
     pixels: PixelFormat | None = None,
     field: int = preprocessing.PAPER_FIELD,
     separation: float = SEPARATION,
+    match_survey: str | None = None,
+    match_beam: float | None = None,
+    match_pixel: float | None = None,
+    match_noise: float | None = None,
     npz: bool = False,
     seed: int = 0,
     overwrite: bool = False,
@@ -61,11 +68,19 @@ def build_records(
             The default is "float" for FITS files and "png" for pictures.
         field: The side, in pixels, of the largest view. A margin for rotation is kept beyond it.
         separation: Sources within this many arcseconds count as one galaxy when splitting.
+        match_survey: Store what this coarser survey would see of the images.
+        match_beam, match_pixel, match_noise: Its figures, in arcseconds and mJy/beam, if they are
+            not the nominal ones.
         npz: Also write MNIST-style `arrays.npz`.
     """
     if not _SMALLEST_FIELD <= field <= limits.FIELD_SIDE:
         raise InputError(f"--field {field} is outside {_SMALLEST_FIELD}-{limits.FIELD_SIDE} pixels")
     side = preprocessing.rotation_side(field)
+    target = choose_target(match_survey, match_beam, match_pixel, match_noise)
+    if target and pixels not in (None, "float"):
+        raise InputError(
+            f"matched images get their noise later, so they cannot be --pixels {pixels}"
+        )
     with staged_files(Path(out), _OWNED, overwrite) as folder:
         reader = choose_reader(images, mosaic, survey)
         catalogue = read_catalogue(inputs, reader, columns=columns, ra_unit=ra_unit, label=label)
@@ -82,14 +97,14 @@ def build_records(
         labels = np.array([numbers[source.label] for source in sources])
         pixels = _choose_format(located, pixels)
 
-        spooled = writer.spool(folder, located, labels, side, pixels)
+        spooled = writer.spool(folder, located, labels, side, pixels, target)
         splits = _split(sources, keys, labels, spooled, separation)
         kept = splits != ""
         skipped += [(sources[row].id, spooled["reason"][row]) for row in np.flatnonzero(~kept)]
         shards, places = writer.write_shards(folder, spooled["length"], splits)
 
-        index = places | {name: spooled[name] for name in ("position", "noise", "pixel_scale")}
-        index |= {"digest": spooled["digest"], "label": labels, "split": splits}
+        index = places | {name: spooled[name] for name in _INDEXED}
+        index |= {"label": labels, "split": splits}
         index["id"] = np.array([source.id for source in sources])
         index["size"] = np.array([source.size for source in sources], np.float32)
         order = np.flatnonzero(kept)[np.argsort(places["shard"][kept], kind="stable")]
@@ -97,11 +112,12 @@ def build_records(
 
         stored = spooled[kept]
         surveys = set(stored["survey"])
+        widest = side if target else int(stored["side"].max())  # Empty sky surrounds a match.
         Manifest(
             classes=names,
             pixels=pixels,
-            field=min(field, int(stored["side"].max())),
-            side=int(stored["side"].max()),
+            field=min(field, widest),
+            side=widest,
             channels=int(stored["channels"].max()),
             survey=(surveys.pop() or None) if len(surveys) == 1 else None,
             pixel_scale=_common_scale(stored["pixel_scale"]),

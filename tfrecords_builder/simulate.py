@@ -1,6 +1,5 @@
 """Simulated FR I and FR II radio galaxies, for tests and the demo."""
 
-import math
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,13 @@ from scipy.ndimage import gaussian_filter
 from tfrecords_builder.atomic import staged_files
 from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.surveys import FWHM_PER_SIGMA
 
 CLASSES = ("FRI", "FRII")
 TABLE = "simulated.csv"
 # Those of FIRST: arcseconds, and Jy/beam.
 PIXEL_SCALE, BEAM, NOISE = 1.8, 5.4, 1.5e-4
 
-_FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
 _JET_KNOTS = 16
 
 
@@ -40,7 +39,7 @@ def simulate_galaxy(
     place, width, flux = map(np.array, zip(*blobs, strict=True))
     radius = size / PIXEL_SCALE / 2
     place = place * radius * np.exp(2j * np.pi * rng.random())
-    beam = BEAM / PIXEL_SCALE / _FWHM_PER_SIGMA
+    beam = BEAM / PIXEL_SCALE / FWHM_PER_SIGMA
     variance = (width * radius) ** 2 + beam**2  # Convolving Gaussians adds their variances.
     axis = np.arange(side)[:, None] - (side - 1) / 2
     rows, columns = (

@@ -1,29 +1,38 @@
-"""The surveys known by name."""
+"""The surveys known by name, and when two of them are too unlike for one model."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+
+FWHM_PER_SIGMA = float(np.sqrt(8 * np.log(2)))
+# Within these factors two surveys count as one. Training's zoom covers the pixel scale.
+SCALE_TOLERANCE = 1.25
+BEAM_TOLERANCE = 1.5
 
 
 class Survey(NamedTuple):
-    """A survey and where it is served. Angles are in arcseconds; beams are nominal."""
+    """A survey and where it is served. Figures are nominal: arcseconds, and mJy/beam for noise."""
 
     name: str
     remote_name: str
-    service: str = "skyview"
+    service: str | None = "skyview"
     beam: float | None = None
-    pixel_scale: float | None = None  # SkyView chooses its own.
+    pixel_scale: float | None = None
+    noise: float | None = None
     colour: bool = False
 
 
 SURVEYS = (
-    Survey("FIRST", "VLA FIRST (1.4 GHz)", beam=5.4),
-    Survey("NVSS", "NVSS", beam=45),
-    Survey("TGSS", "TGSS ADR1", beam=25),
-    Survey("SUMSS", "SUMSS 843 MHz", beam=45),
-    Survey("LoTSS", "astron.nl/P/lotss_dr2_high", "hips2fits", 6, 1.5),
-    Survey("RACS", "CSIRO/P/RACS/low/I", "hips2fits", 25, 2.5),
+    Survey("FIRST", "VLA FIRST (1.4 GHz)", "skyview", 5.4, 1.8, 0.15),
+    Survey("NVSS", "NVSS", "skyview", 45, 15, 0.45),
+    Survey("TGSS", "TGSS ADR1", "skyview", 25, 6.2, 3.5),
+    Survey("SUMSS", "SUMSS 843 MHz", "skyview", 45, 11, 1.0),
+    Survey("LoTSS", "astron.nl/P/lotss_dr2_high", "hips2fits", 6, 1.5, 0.083),
+    Survey("RACS", "CSIRO/P/RACS/low/I", "hips2fits", 25, 2.5, 0.25),
     Survey("RACS-mid", "CSIRO/P/RACS/mid/I", "hips2fits", None, 2.0),
-    Survey("VLASS", "NRAO/P/VLASS-Quicklook-MedianStack", "hips2fits", 2.5, 1.0),
+    Survey("VLASS", "NRAO/P/VLASS-Quicklook-MedianStack", "hips2fits", 2.5, 1.0, 0.12),
+    Survey("EMU", "EMU", None, 15, 2.0, 0.03),
     Survey("SDSS", "CDS/P/SDSS9/color", "hips2fits", None, 0.396, colour=True),
 )
 
@@ -38,3 +47,22 @@ _BY_KEY = {survey_key(name): survey for survey in SURVEYS for name in survey[:2]
 def find_survey(name: str) -> Survey:
     """The survey of this name. Any name not listed here is taken to be one of SkyView's."""
     return _BY_KEY.get(survey_key(name), Survey(name, name))
+
+
+def beam_width(beam: Any) -> Any:
+    """The FWHM of the round beam with the area of each `(major, minor)`, or NaN for None."""
+    return np.sqrt(np.prod(np.array(beam, float), axis=-1))
+
+
+def scales_differ(scale: Any, other: Any) -> Any:
+    """Whether two pixel scales are both known and too far apart for one model."""
+    return _differ(scale, other, SCALE_TOLERANCE)
+
+
+def beams_differ(beam: Any, other: Any) -> Any:
+    """The same for two beams."""
+    return _differ(beam_width(beam), beam_width(other), BEAM_TOLERANCE)
+
+
+def _differ(value: Any, other: Any, factor: float) -> Any:
+    return np.abs(np.log(np.float64(value) / np.float64(other))) > np.log(factor)

@@ -46,6 +46,10 @@ def demo(**arguments: Any) -> None:
     metavar="ARCSEC",
     help="Sources this close stay on one side of the split.  [default: 120]",
 )
+@click.option("--match-survey", metavar="NAME", help="Store what this coarser survey would see.")
+@click.option("--match-beam", type=float, metavar="ARCSEC", help="Its beam's FWHM.")
+@click.option("--match-pixel", type=float, metavar="ARCSEC", help="Its pixel size.")
+@click.option("--match-noise", type=float, metavar="MJY", help="Its noise, in mJy/beam.")
 @click.option("--npz", is_flag=True, help="Also write MNIST-style arrays.npz.")
 @options.seed
 @options.overwrite
@@ -79,8 +83,14 @@ def inspect(**arguments: Any) -> None:
 @click.option(
     "--recipe",
     type=click.Choice(["default", "quick", "paper"]),
-    default="default",
-    show_default=True,
+    help="[default: that of the --from model, or default]",
+)
+@click.option("--from", "parent", metavar="MODEL", help="A classifier to start from.")
+@click.option(
+    "--transfer",
+    type=click.Choice(["0", "A", "B"], case_sensitive=False),
+    metavar="0|A|B",
+    help="0 trains all its layers, A only the dense ones, B new dense ones.  [default: 0]",
 )
 @click.option("--epochs", type=_POSITIVE, metavar="N", help="The length, in passes.")
 @click.option("--steps", type=_POSITIVE, metavar="N", help="The length, in batches.")
@@ -140,3 +150,22 @@ def export(**arguments: Any) -> None:
     """Write a SavedModel for TF Serving."""
     load_tensorflow()
     click.echo(f"SavedModel: {radgalkeras.export(**arguments)}")
+
+
+@main.command()
+@click.argument("paper", type=click.Choice(["tang2019"]), metavar="tang2019")
+@options.out("DIR", "The folder for the models and the report.")
+@click.option(
+    "--data", metavar="DIR", help="FR-DEEP's first.csv and nvss.csv.  [default: download]"
+)
+@click.option(
+    "--repeats",
+    type=_POSITIVE,
+    metavar="N",
+    help="Repeats with PNG input. Other formats get a third as many.  [default: 3]",
+)
+@click.option("--quick", is_flag=True, help="A few steps of each run, to see that it works.")
+def reproduce(paper: str, **arguments: Any) -> None:
+    """Run a paper's experiments, and report them beside its own. The same command resumes."""
+    load_tensorflow()
+    click.echo(f"Report: {radgalkeras.reproduce_tang2019(**arguments)}")

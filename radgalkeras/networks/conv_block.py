@@ -12,7 +12,10 @@ from tfrecords_builder.preprocessing import Array
 class ConvBlock(layers.Layer):
     """The four plain Keras layers, which hold the weights and define the function.
 
-    On a CPU under TensorFlow the same function is computed by `fast_block`, about twice as fast.
+    On a CPU under TensorFlow the same function is computed by `fast_block`.
+
+    Radio images are mostly one flat background, whose level moves with every update. Statistics
+    kept at Keras's usual momentum, 0.99, lag so far behind it that answers can fall to chance.
     """
 
     def __init__(
@@ -22,7 +25,7 @@ class ConvBlock(layers.Layer):
         strides: int = 1,
         pool_size: int = 1,
         use_bias: bool = True,
-        momentum: float = 0.99,
+        momentum: float = 0.9,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -32,6 +35,7 @@ class ConvBlock(layers.Layer):
         )
         self.norm = layers.BatchNormalization(momentum=momentum, dtype=dtype)
         self.pool = layers.MaxPooling2D(pool_size, dtype=dtype)
+        self.conv.trainable = self.norm.trainable = self.trainable  # As when loaded frozen.
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         self.conv.build(input_shape)

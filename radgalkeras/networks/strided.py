@@ -29,7 +29,6 @@ def strided_network(classes: int = 2, size: int = 80, channels: int = 1) -> kera
     views = keras.Input((size, size, channels), name="views")
     x = RadialChannels(name="radial")(views)
     for number, (filters, strides) in enumerate(_FILTERS_AND_STRIDES, 1):
-        # Short runs need statistics that keep up with the weights.
-        x = ConvBlock(filters, 3, strides, use_bias=False, momentum=0.9, name=f"conv{number}")(x)
+        x = ConvBlock(filters, 3, strides, use_bias=False, name=f"conv{number}")(x)
     x = layers.Dropout(0.2, name="dropout")(layers.GlobalAveragePooling2D(name="mean")(x))
     return keras.Model(views, layers.Dense(classes, "softmax", name="dense")(x), name="strided")

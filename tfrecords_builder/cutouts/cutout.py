@@ -55,6 +55,8 @@ class Cutout(NamedTuple):
     pixel_scale: float
     beam: tuple[float, float]
     survey: str
+    unit: str = ""
+    is_noiseless: bool = False  # If so, `noise` is still to be added.
 
     @property
     def digest(self) -> int:
@@ -132,7 +134,7 @@ def _from_fits(source: Source, place: Place, image: FitsImage, side: int) -> Cut
         if math.isnan(beam[0]) and place.survey.beam:
             beam = (place.survey.beam, place.survey.beam)
     noise = preprocessing.measure_noise(pixels)
-    return Cutout(pixels, noise, False, ra, dec, image.pixel_scale, beam, survey)
+    return Cutout(pixels, noise, False, ra, dec, image.pixel_scale, beam, survey, image.unit)
 
 
 def source_pixel(source: Source, image: FitsImage) -> tuple[float, float] | None:

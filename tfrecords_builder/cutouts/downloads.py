@@ -26,6 +26,8 @@ _NO_COVERAGE_SECONDS = 24 * 3600
 class SurveyReader:
     def __init__(self, name: str) -> None:
         self._survey = find_survey(name)
+        if not self._survey.service:
+            raise InputError(f"{self._survey.name} cannot be downloaded; cut it with --mosaic")
         self._service = (SkyView if self._survey.service == "skyview" else Hips2Fits)(self._survey)
 
     def locate(self, sources: Sequence[Source], side: int) -> list[Location]:

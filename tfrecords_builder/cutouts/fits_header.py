@@ -102,6 +102,10 @@ class SkyHeader:
         return 3600 * math.sqrt(x * y)
 
     @cached_property
+    def unit(self) -> str:
+        return str(self._get("BUNIT") or "").strip()
+
+    @cached_property
     def survey(self) -> str:
         name = str(self._get("SURVEY") or "").strip()
         return name and find_survey(name).name

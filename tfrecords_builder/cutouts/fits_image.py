@@ -39,7 +39,7 @@ class FitsImage:
                 self.header = SkyHeader(header, self.shape)
                 # Read now, so that a fault in these cards is reported as this file's.
                 self.pixel_scale, self.beam = self.header.pixel_scale, self.header.beam
-                self.centre = self.header.centre
+                self.centre, self.unit = self.header.centre, self.header.unit
         except BaseException:
             self.close()
             raise

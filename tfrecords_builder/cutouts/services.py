@@ -41,7 +41,8 @@ class SkyView(SkyViewClass):
         if survey_key(self._survey.remote_name) not in offered:
             raise InputError(
                 f"SkyView offers no survey {self._survey.remote_name!r}; choose "
-                f"{', '.join(survey.name for survey in SURVEYS)}, or a name on its form"
+                f"{', '.join(survey.name for survey in SURVEYS if survey.service)}, "
+                "or a name on its form"
             )
         return self._generate_payload({"survey": offered[survey_key(self._survey.remote_name)]})
 

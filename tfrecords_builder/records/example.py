@@ -25,6 +25,7 @@ def encode_example(source: Source, cutout: Cutout, label: int, pixels: PixelForm
             "id": [source.id.encode(errors="replace")],
             "position": [float(cutout.ra), float(cutout.dec)],
             "noise": [float(cutout.noise)],
+            "noiseless": [int(cutout.is_noiseless)],
             "size": [float(source.size)],
             "pixel_scale": [float(cutout.pixel_scale)],
             "beam": [float(axis) for axis in cutout.beam],

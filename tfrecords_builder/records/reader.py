@@ -10,32 +10,26 @@ from typing import Any, Self
 
 import numpy as np
 
-from tfrecords_builder import preprocessing
+from tfrecords_builder import matching, preprocessing
 from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.records.example import decode_pixels
 from tfrecords_builder.records.manifest import INDEX, Manifest, damaged
 from tfrecords_builder.records.tfrecord import DamagedRecord, read_record
 from tfrecords_builder.split import SPLITS, UNLABELLED, leaking
+from tfrecords_builder.surveys import beam_width, beams_differ, scales_differ
 
 logger = logging.getLogger(__name__)
 
 SPLIT_NAMES = (*reversed(SPLITS), UNLABELLED)
-# Pixel scales within this factor count as one; training's zoom covers it.
-SCALE_TOLERANCE = 1.25
-
-
-def scales_differ(scale: Any, other: Any) -> Any:
-    """Whether two pixel scales are both known and too far apart for one model."""
-    return np.abs(np.log(np.float64(scale) / np.float64(other))) > np.log(SCALE_TOLERANCE)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Records:
     """Stored sources, or a selection of them: `records["train"]`, or `records[mask]`.
 
-    `index` maps `id`, `split`, `label`, `position`, `noise`, `size`, `pixel_scale`, `digest`
-    and the place in the shards to arrays with one row a source. Pixels stay on disk until read.
+    `index` maps `id`, `split`, `label`, `position`, `noise` and the rest that docs/formats.md
+    lists to arrays with one row a source. Pixels stay on disk until read.
     """
 
     manifest: Manifest
@@ -70,6 +64,12 @@ class Records:
         """The noise to clip each image at: 0 where the pixels were clipped before storage."""
         return self.index["noise"] * (self.manifest.pixels == "float")
 
+    def noise_kernel(self, side: int) -> np.ndarray:
+        """The `matching.noise_kernel` of the beam-matched sources."""
+        first = self.index["noiseless"].argmax()
+        beam, pixel_scale = self.index["beam"][first, 0], self.index["pixel_scale"][first]
+        return matching.noise_kernel(side, float(beam / pixel_scale))
+
     def _features(self) -> Iterator[dict[str, list[Any]]]:
         places = zip(self.index["shard"], self.index["offset"], strict=True)
         for shard, group in groupby(places, key=lambda place: place[0]):
@@ -87,12 +87,21 @@ class Records:
             pass
 
     def iter_images(self) -> Iterator[np.ndarray]:
-        """The images as stored, each `(side, side, channels)`, with row 0 to the south."""
+        """The images as stored, each `(side, side, channels)`, with row 0 to the south.
+
+        A beam-matched image gets its survey's noise, the same each time.
+        """
         manifest = self.manifest
         shape = (manifest.side, manifest.side, manifest.channels)
         fill = np.nan if manifest.pixels == "float" else 0
-        for features in self._features():
+        for row, features in enumerate(self._features()):
             image = decode_pixels(features, manifest.pixels)
+            if self.index["noiseless"][row]:
+                kernel = self.noise_kernel(manifest.side)
+                rng = np.random.default_rng(self.index["digest"][row])
+                white = rng.standard_normal(kernel.shape[1:] * 2, np.float32)
+                image = preprocessing.fit_square(image, manifest.side, 0)
+                image = image + self.index["noise"][row] * matching.correlate(white, kernel)
             square = preprocessing.fit_square(image, manifest.side, fill)
             yield np.broadcast_to(square.astype(image.dtype, copy=False), shape)
 
@@ -124,7 +133,7 @@ class Records:
 def load_records(*folders: PathArg) -> Records:
     """Open one records folder, or several as one.
 
-    Several must agree in pixel format and scale. Their classes are joined by name, and a
+    Several must agree in pixel format, scale and beam. Their classes are joined by name, and a
     training source that another folder holds out is left out.
     """
     parts = [_open(Path(folder)) for folder in dict.fromkeys(folders)]
@@ -160,7 +169,12 @@ def _join(parts: list[Records]) -> Records:
         if scales_differ(first.pixel_scale, other.pixel_scale):
             raise InputError(
                 f'{names} have different pixel scales ({first.pixel_scale}" and '
-                f'{other.pixel_scale}"); train a model for each'
+                f'{other.pixel_scale}"); rebuild the sharper with --match-survey'
+            )
+        if beams_differ(first.beam, other.beam):
+            raise InputError(
+                f'{names} have different beams ({beam_width(first.beam):.3g}" and '
+                f'{beam_width(other.beam):.3g}"); rebuild the sharper with --match-survey'
             )
         relabel = np.array([*map(classes.index, part.classes), -1])
         moved = {"label": relabel[part.labels], "shard": part.index["shard"] + len(shards)}

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfrecords_builder.cutouts.cutout import Location, read_cutouts
+from tfrecords_builder.matching import Target, match
 from tfrecords_builder.parallel import CHUNK, map_in_order
 from tfrecords_builder.progress import progress_bar
 from tfrecords_builder.records.example import PixelFormat, encode_example
@@ -27,6 +28,7 @@ SPOOLED = np.dtype(
         ("channels", "i4"),
         ("position", "f8", 2),
         ("noise", "f4"),
+        ("noiseless", "?"),
         ("pixel_scale", "f4"),
         ("beam", "f4", 2),
         ("digest", "u8"),
@@ -42,6 +44,7 @@ class _Chunk(NamedTuple):
     labels: list[int]
     side: int
     pixels: PixelFormat
+    target: Target | None
 
 
 def _spool_file(folder: Path, row: int) -> Path:
@@ -49,17 +52,21 @@ def _spool_file(folder: Path, row: int) -> Path:
 
 
 def _spool_chunk(chunk: _Chunk) -> np.ndarray:
-    rows = []
+    rows: list[tuple[object, ...]] = []
     cutouts = read_cutouts(chunk.located, chunk.side)
     with chunk.spool.open("wb") as file:
         for (source, _), label, cutout in zip(chunk.located, chunk.labels, cutouts, strict=True):
+            digest = 0
+            if not isinstance(cutout, str):
+                digest = cutout.digest  # Before matching, which leaves it the same galaxy.
+                cutout = match(cutout, chunk.target, chunk.side) if chunk.target else cutout
             if isinstance(cutout, str):
-                rows.append((0, 0, 0, (source.ra, source.dec), 0.0, 0.0, (0.0, 0.0), 0, "", cutout))
+                rows.append((0, 0, 0, (source.ra, source.dec), 0, 0, 0, 0, digest, "", cutout))
                 continue
             length = file.write(encode_example(source, cutout, label, chunk.pixels))
             side, _, channels = cutout.pixels.shape
             position = (cutout.ra, cutout.dec)
-            measured = (cutout.noise, cutout.pixel_scale, cutout.beam, cutout.digest)
+            measured = (cutout.noise, cutout.is_noiseless, cutout.pixel_scale, cutout.beam, digest)
             rows.append((length, side, channels, position, *measured, cutout.survey, ""))
     return np.array(rows, SPOOLED)
 
@@ -70,15 +77,15 @@ def spool(
     labels: np.ndarray,
     side: int,
     pixels: PixelFormat,
+    target: Target | None,
 ) -> np.ndarray:
     """Encode the sources into `folder`, and give a `SPOOLED` row for each."""
 
     def chunks() -> Iterator[_Chunk]:
         for start in range(0, len(located), CHUNK):
             rows = slice(start, start + CHUNK)
-            yield _Chunk(
-                _spool_file(folder, start), located[rows], labels[rows].tolist(), side, pixels
-            )
+            file = _spool_file(folder, start)
+            yield _Chunk(file, located[rows], labels[rows].tolist(), side, pixels, target)
 
     done = []
     with progress_bar("Reading images", len(located)) as advance:

@@ -1,0 +1,37 @@
+"""Where the views repeat and the convolutions are frozen, their output is computed once."""
+
+import math
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from radgalkeras.datasets import epoch_size, make_dataset
+from radgalkeras.views import Views
+from tfrecords_builder.progress import tracked
+from tfrecords_builder.records.reader import Records
+
+_MOST_BYTES = 1_000_000_000
+_BATCH = 100
+
+
+def is_worth_caching(frozen: keras.Model, records: Records, views: Views, shown: int) -> bool:
+    """Whether a run that shows `shown` views repeats them, and their features fit in memory."""
+    count = epoch_size(records, views)
+    fits = 4 * count * math.prod(frozen.output_shape[1:]) <= _MOST_BYTES
+    return views.repeat and not records.index["noiseless"].any() and shown >= count and fits
+
+
+def feature_batches(
+    frozen: keras.Model, records: Records, views: Views, batch_size: int, seed: int, steps: range
+) -> tf.data.Dataset:
+    """Like `make_dataset` with `steps`, but with what `frozen` makes of each view."""
+    epoch, extract = make_dataset(records, views, _BATCH, seed), tf.function(frozen)
+    pairs = [(extract(images), labels) for images, labels in tracked(epoch, "Features", len(epoch))]
+    features, labels = (np.concatenate(part) for part in zip(*pairs, strict=True))
+    del pairs
+    # As variables, the arrays are not copied into the dataset's graph.
+    held = tf.Variable(features), tf.Variable(labels)
+    rows = tf.data.Dataset.range(len(labels)).shuffle(len(labels), seed).repeat().batch(batch_size)
+    rows = rows.skip(steps.start).take(len(steps))
+    return rows.map(lambda batch: tuple(tf.gather(part, batch) for part in held)).prefetch(2)

@@ -1,0 +1,31 @@
+"""The reproduction as one self-contained page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from radgalkeras.classifier import Classifier
+from radgalkeras.pages import render_page
+from radgalkeras.reproduce import tang2019_plots as plots
+from radgalkeras.reproduce import tang2019_tables as tables
+from tfrecords_builder.records.reader import Records
+
+
+def render_report(
+    runs: Sequence[tables.Run],
+    records: Mapping[tuple[Any, str], Records],
+    example: Classifier,
+    quick: bool,
+) -> str:
+    repeats = {run.pixels: run.seed + 1 for run in runs}
+    return render_page(
+        "tang2019.html",
+        runs=runs,
+        repeats=repeats,
+        others=[pixels for pixels in repeats if pixels != "png"],
+        records=records,
+        test=records["png", "FIRST"]["test"],
+        example=example,
+        quick=quick,
+        tables=tables,
+        plots=plots,
+    )

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from astropy.table import Table
+
+import radgalkeras as rg
+from radgalkeras.reproduce import tang2019
+from radgalkeras.reproduce.tang2019_tables import change, entropy
+
+
+def test_the_quick_form_reports_everything_and_resumes(run, table, tmp_path, monkeypatch):
+    rows = Table.read(table)[:20]
+    rows["file"] = [str(table.parent / name) for name in rows["file"]]
+    for name in ("first.csv", "nvss.csv"):
+        rows.write(tmp_path / name)
+    monkeypatch.setattr(tang2019, "_QUICK_STEPS", 1)
+    arguments = "reproduce", "tang2019", "--data", tmp_path, "--out", tmp_path / "out"
+    assert "Run 8 of 8" in run(*arguments, "--quick")
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert all(f"Table {number}:" in page for number in (3, 4, 5, 7))
+    assert "[89.1]" in page and page.count('src="data:image/png') == 6
+    assert "Run" not in run(*arguments, "--quick")
+    assert (tmp_path / "out" / "report.html").read_text("utf-8") == page
+    assert "another --data or --quick" in run(*arguments, status=1)
+
+
+def test_a_folder_without_the_tables(tmp_path):
+    with pytest.raises(rg.InputError, match=r"lacks first\.csv"):
+        rg.reproduce_tang2019(tmp_path / "out", tmp_path)
+
+
+def test_a_change_is_clear_only_beyond_its_margin():
+    def right(*counts):
+        return np.array([np.arange(100) < count for count in counts], float)
+
+    assert change(right(50), right(70)) == "+20.0 \N{PLUS-MINUS SIGN} 7.9, helps"
+    assert change(right(70), right(50)).endswith("hurts")
+    assert change(right(50), right(52)).endswith("unclear")
+    assert change(right(50, 50), right(50, 90)).endswith("unclear")
+
+
+def test_entropy_is_in_bits():
+    assert entropy(np.array([[0, 0], [7, 255]])) == pytest.approx(1.5)
