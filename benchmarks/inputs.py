@@ -6,13 +6,26 @@ from astropy.table import Table
 from astropy.wcs import WCS
 
 import radgalkeras as rg
-from tfrecords_builder.simulate import NOISE, TABLE, sky_header
+from tfrecords_builder.simulate import CLASSES, NOISE, TABLE, simulate_galaxy, sky_header
 
 
 def survey(work, count):
-    """The table of `count` FITS cutouts."""
+    """The table of `count` FITS cutouts: 600 simulated galaxies, each at many places and gains."""
     table = work / f"survey-{count}" / TABLE
-    return table if table.exists() else rg.simulate_survey(table.parent, count, seed=count)
+    if table.exists():
+        return table
+    table.parent.mkdir(exist_ok=True)
+    rng, header, rows = np.random.default_rng(count), sky_header(0, 0, 150), []
+    galaxies = [simulate_galaxy(CLASSES[number % 2], rng) for number in range(600)]
+    header = fits.PrimaryHDU(galaxies[0], header).header
+    for number in range(count):
+        header["CRVAL1"], header["CRVAL2"] = position = rng.uniform((0, -60), (360, 60)).round(6)
+        pixels = (galaxies[number % 600] * rng.uniform(1, 2)).astype(">f4").tobytes()
+        padding = bytes(-len(pixels) % 2880)
+        (table.parent / f"{number}.fits").write_bytes(header.tostring().encode() + pixels + padding)
+        rows.append((number, *position, CLASSES[number % 2], f"{number}.fits"))
+    Table(rows=rows, names=("id", "ra", "dec", "label", "file")).write(table)
+    return table
 
 
 def records(work, table):

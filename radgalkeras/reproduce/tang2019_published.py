@@ -16,7 +16,7 @@ PER_CLASS = {
     ("FIRST", "FIRST"): {"precision": (0.85, 0.94), "recall": (0.95, 0.83), "f1": (0.90, 0.88)},
 }
 # Tables 4, 5 and 6, by method.
-BY_METHOD = {
+BY_METHOD: dict[tuple[str, str], dict[tuple[str, str], tuple[float, ...]]] = {
     ("png", "accuracy"): {
         ("NVSS", "NVSS"): (73.0, 73.0, 69.8, 71.6),
         ("NVSS", "FIRST"): (71.9, 78.4, 81.1, 78.3),

@@ -1,8 +1,6 @@
 """Opens the sky plane of a FITS file, of any size, without reading its pixels."""
 
 import math
-import mmap
-import re
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -15,11 +13,9 @@ from astropy.io import fits
 
 from tfrecords_builder import limits
 from tfrecords_builder.cutouts.fits_header import SkyHeader
+from tfrecords_builder.cutouts.plain_fits import BLOCK, check_length, map_plain_image
 from tfrecords_builder.errors import UnusableImage
 
-_BLOCK = 2880
-_CARD = re.compile(rb".{80}", re.DOTALL)
-_PLAIN_HEADER_BLOCKS = 12
 _GZIP = b"\x1f\x8b"
 
 
@@ -32,7 +28,7 @@ class FitsImage:
         self._open = ExitStack()
         try:
             with _reading():
-                header, self._pixels = _map_plain_image(path) or self._open_with_astropy(path)
+                header, self._pixels = map_plain_image(path) or self._open_with_astropy(path)
                 self._plane = _sky_plane(header, self._pixels.shape)
                 self.shape: tuple[int, ...] = self._pixels.shape[-2:]
                 limits.enforce(max(self.shape), limits.FITS_SIDE, "{} pixels wide", UnusableImage)
@@ -60,7 +56,7 @@ class FitsImage:
                 tile, what = math.prod(hdu.tile_shape), "compressed in tiles of {} pixels"
                 limits.enforce(tile, limits.DECODED_PIXELS, what, UnusableImage)
             extent = hdu.fileinfo()
-            _check_length(path, extent["datLoc"] + extent["datSpan"] - _BLOCK + 1)
+            check_length(path.stat().st_size, extent["datLoc"] + extent["datSpan"] - BLOCK + 1)
             return hdu.header, hdu.section
         raise UnusableImage("holds no image, or is truncated")
 
@@ -90,41 +86,6 @@ def _reading() -> Iterator[None]:
             raise UnusableImage("truncated or damaged") from None
         except Exception as error:  # astropy has no one error for a damaged file.
             raise UnusableImage(f"damaged FITS file ({error})") from None
-
-
-def _map_plain_image(path: Path) -> tuple[fits.Header, np.ndarray] | None:
-    """Map an unscaled float primary image, as nearly all radio images are, or give None.
-
-    Dropping the commentary before astropy parses the header makes this several times faster
-    than `fits.open`.
-    """
-    with path.open("rb") as file:
-        if file.read(6) != b"SIMPLE":
-            return None
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    kept = []
-    for card in _CARD.findall(content[: _PLAIN_HEADER_BLOCKS * _BLOCK]):
-        kept.append(card)
-        if card.startswith(b"END     "):
-            break
-    else:
-        return None
-    start = math.ceil(80 * len(kept) / _BLOCK) * _BLOCK
-    header = fits.Header.fromstring(
-        b"".join(card for card in kept if card[8] == ord("=") or b"BMAJ" in card)
-    )
-    shape = [header[f"NAXIS{axis}"] for axis in range(header["NAXIS"], 0, -1)]
-    unscaled = header.get("BSCALE", 1) == 1 and header.get("BZERO", 0) == 0
-    if not (header["BITPIX"] < 0 and unscaled and len(shape) >= 2 and min(shape) > 0):
-        return None
-    dtype = np.dtype(f">f{-header['BITPIX'] // 8}")
-    _check_length(path, start + math.prod(shape) * dtype.itemsize)
-    return header, np.frombuffer(content, dtype, math.prod(shape), start).reshape(shape)
-
-
-def _check_length(path: Path, needed: int) -> None:
-    if (length := path.stat().st_size) < needed:
-        raise UnusableImage(f"truncated: it has {length:,} bytes and its header needs {needed:,}")
 
 
 def _sky_plane(header: fits.Header, shape: tuple[int, ...]) -> tuple[int, ...]:
