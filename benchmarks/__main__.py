@@ -31,19 +31,14 @@ def frdeep():
 
 
 def train(work):
+    records = inputs.records(work, frdeep())
     yield (
-        "Training the paper's network, images",
+        "Training the paper's network on rotated FR-DEEP images, images",
         [
-            rate(
-                "radgalkeras, with its input pipeline",
-                "train_recipe",
-                "paper",
-                inputs.records(work, inputs.survey(work, 600)),
-                "real",
-                30,
-            ),
-            rate("plain Keras with oneDNN", "train", "keras", 15, environment=ONEDNN),
-            rate("PyTorch, channels last", "train", "torch", 6),
+            rate("radgalkeras", "train_recipe", "paper", records, "real", 40),
+            rate("plain Keras with oneDNN", "train", "keras", frdeep(), 20, environment=ONEDNN),
+            rate("PyTorch, channels last", "train", "torch", frdeep(), 6),
+            rate("plain Keras without it", "train", "keras", frdeep(), 5, environment=NO_ONEDNN),
         ],
     )
 
@@ -71,20 +66,9 @@ def predict_files(work):
         )
 
 
-def import_order(work):
-    yield (
-        "Training the paper's network in a notebook, images",
-        [
-            rate("radgalkeras imported first", "train", "ours", 15),
-            rate("TensorFlow imported first", "train", "late", 8),
-            rate("plain Keras without oneDNN", "train", "keras", 5, environment=NO_ONEDNN),
-        ],
-    )
-
-
 def pipeline(work):
     records = inputs.records(work, frdeep())
-    for recipe, steps in (("paper", 30), ("quick", 400)):
+    for recipe, steps in (("paper", 30), ("quick", 300)):
         yield (
             f"The {recipe} recipe's model.fit, images",
             [
@@ -139,7 +123,7 @@ def scaling(work):
         ],
     )
     yield (
-        "One epoch of the quick recipe's model.fit, sources",
+        "The quick recipe's model.fit, for as long as one epoch of the larger, sources",
         [
             rate(
                 f"{count:,}",
@@ -147,7 +131,7 @@ def scaling(work):
                 "quick",
                 inputs.records(work, table),
                 "real",
-                int(0.56 * count / 32),
+                1750,
             )
             for count, table in tables.items()
         ],
@@ -176,7 +160,6 @@ CASES = {
         train,
         predict,
         predict_files,
-        import_order,
         pipeline,
         build,
         mosaic,

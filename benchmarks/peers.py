@@ -108,29 +108,52 @@ def predict_files(table, out):
     np.savetxt(out, network.predict(images, batch_size=100, verbose=0))
 
 
-def paper_recipe(table):
-    """The paper's whole training, on as many sources and rotations as ours."""
-    import keras
-    import tensorflow as tf
-
+def paper_sample(table):
+    """As many images as we train on, their labels, and the row and angle of each rotated copy."""
     rows = [row for row in read_rows(table) if row["split"] == "train"]
     rows = [row for number, row in enumerate(rows) if number % 5]
-    images = tf.constant(np.stack([read_image(table, row) for row in rows])[..., None])
     labels = np.array([row["label"] == "FRII" for row in rows], int)
     counts = np.bincount(labels)
     copies = np.ceil(50 * counts.max() / counts).astype(int)
-    pairs = [(row, angle) for row, label in enumerate(labels) for angle in range(copies[label])]
+    pairs = [(row, 1 + turn) for row, label in enumerate(labels) for turn in range(copies[label])]
+    return np.stack([read_image(table, row) for row in rows]), labels, np.array(pairs)
+
+
+def keras_batches(table):
+    import keras
+    import tensorflow as tf
+
+    images, labels, pairs = map(tf.constant, paper_sample(table))
 
     def rotate(batch):
-        angle = tf.cast(batch[:, 1] + 1, tf.float32) * (np.pi / 180)
+        angle = tf.cast(batch[:, 1], tf.float32) * (np.pi / 180)
         cos, sin, zero = tf.cos(angle), tf.sin(angle), tf.zeros_like(angle)
         x, y = 74.5 * (1 - cos + sin), 74.5 * (1 - cos - sin)
         transform = tf.stack([cos, -sin, x, sin, cos, y, zero, zero], 1)
-        turned = keras.ops.image.affine_transform(tf.gather(images, batch[:, 0]), transform)
+        chosen = tf.gather(images, batch[:, 0])[..., None]
+        turned = keras.ops.image.affine_transform(chosen, transform)
         return turned, tf.one_hot(tf.gather(labels, batch[:, 0]), 2)
 
-    batches = tf.data.Dataset.from_tensor_slices(pairs).shuffle(len(pairs)).batch(100).map(rotate)
-    compiled(keras_network()).fit(batches.prefetch(2), epochs=10, verbose=0)
+    batches = tf.data.Dataset.from_tensor_slices(pairs).shuffle(len(pairs)).batch(100)
+    return batches.map(rotate).prefetch(2)
+
+
+def torch_batches(table):
+    import torch
+    from torch.nn.functional import affine_grid, grid_sample
+
+    images, labels, pairs = map(torch.from_numpy, paper_sample(table))
+    for batch in pairs[torch.randperm(len(pairs))].split(100):
+        angle, chosen = torch.deg2rad(batch[:, 1].float()), images[batch[:, 0], None]
+        cos, sin, zero = angle.cos(), angle.sin(), torch.zeros_like(angle)
+        transform = torch.stack([cos, -sin, zero, sin, cos, zero], 1).view(-1, 2, 3)
+        grid = affine_grid(transform, chosen.shape, align_corners=False)
+        turned = grid_sample(chosen, grid, align_corners=False)
+        yield turned.to(memory_format=torch.channels_last), labels[batch[:, 0]]
+
+
+def paper_recipe(table):
+    compiled(keras_network()).fit(keras_batches(table), epochs=10, verbose=0)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from itertools import islice
 
 import numpy as np
 
@@ -17,17 +18,9 @@ def seconds_each(work, images):
     return (time.perf_counter() - start) / images
 
 
-def ready_made(count):
-    """Dense noise, so that nothing is gained from clipped sky."""
-    rng = np.random.default_rng(0)
-    return rng.random((count, 150, 150, 1), np.float32), np.eye(2, dtype="f")[np.arange(count) % 2]
-
-
 def network_of(contender):
     if contender == "keras":
         return peers.keras_network()
-    if contender == "late":
-        import tensorflow  # noqa: F401
     import radgalkeras
 
     return radgalkeras.paper_network()
@@ -45,23 +38,18 @@ def time_fit(network, batches, steps, batch_size):
     return np.diff(ends[steps // 5 :]).mean() / batch_size
 
 
-def train(contender, steps):
-    images, labels = ready_made(BATCH)
-    if contender != "torch":
-        network = peers.compiled(network_of(contender))
-        import tensorflow as tf
-
-        return time_fit(
-            network, tf.data.Dataset.from_tensors((images, labels)).repeat(), int(steps), BATCH
-        )
+def train(contender, table, steps):
+    """The paper's network on rotated copies, from a peer with its own pipeline."""
+    if contender == "keras":
+        network = peers.compiled(peers.keras_network())
+        return time_fit(network, peers.keras_batches(table), int(steps), BATCH)
     import torch
 
-    network = peers.torch_network()
+    network, batches = peers.torch_network(), peers.torch_batches(table)
     optimiser = torch.optim.Adagrad(network.parameters(), 0.01)
-    images, labels = torch.from_numpy(images).permute(0, 3, 1, 2), torch.from_numpy(labels)
 
     def work():
-        for _ in range(int(steps)):
+        for images, labels in islice(batches, int(steps)):
             optimiser.zero_grad()
             torch.nn.functional.cross_entropy(network(images), labels).backward()
             optimiser.step()
@@ -70,7 +58,7 @@ def train(contender, steps):
 
 
 def train_recipe(name, folder, batches, steps):
-    """`model.fit` of a recipe, on the "real" pipeline or on one of its batches, "ready"-made."""
+    """`model.fit` of a recipe, on the "real" pipeline or on the same batches, "ready"-made."""
     import radgalkeras as rg
     from radgalkeras.recipes import NETWORKS
 
@@ -80,13 +68,16 @@ def train_recipe(name, folder, batches, steps):
     recipe.compile(network, steps)
     dataset = rg.make_dataset(records, views, recipe.batch_size, steps=range(steps))
     if batches == "ready":
-        dataset = dataset.from_tensors(next(iter(dataset))).repeat()
+        dataset = dataset.cache()
+        for _ in dataset:
+            pass
+        dataset = dataset.prefetch(2)
     return time_fit(network, dataset, steps, recipe.batch_size)
 
 
 def predict(contender):
     """The better of two batch sizes, since the contenders differ in which suits them."""
-    images, _ = ready_made(1000)
+    images = np.random.default_rng(0).random((1000, 150, 150, 1), np.float32)
     if contender != "torch":
         network = network_of(contender)
 
