@@ -3,23 +3,10 @@
 from pathlib import Path
 
 import click
-import numpy as np
 
 import radgalkeras as rg
+from benchmarks.brightness import brightness_cut
 from radgalkeras.summaries import describe_scores
-
-
-def brightness_cut(train, test):
-    """The accuracy of the best single cut on peak signal-to-noise, which sees no shape at all."""
-
-    def brightness(records):
-        middle = slice(records.manifest.side // 2 - 75, records.manifest.side // 2 + 75)
-        peaks = [np.nanmax(image[middle, middle]) for image in records.iter_images()]
-        return peaks / records.index["noise"]
-
-    known = brightness(train)
-    cut = known[((known[:, None] <= known) == train.labels).mean(axis=1).argmax()]
-    return ((brightness(test) >= cut) == test.labels).mean()
 
 
 @click.command()
