@@ -21,8 +21,8 @@ def test_the_readmes_commands(run, table, tmp_path, monkeypatch):
 def test_the_notebook_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for code in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "training.md").read_text(), re.S
-    ):
+    pages = "".join((ROOT / "docs" / page).read_text() for page in ("training.md", "transfer.md"))
+    for code in re.findall(r"```python\n(.*?)```", pages, re.S):
         exec(code, names)
     assert names["probabilities"].shape == (30, 2)
+    assert Path("adapted.keras").exists()
