@@ -17,7 +17,7 @@ from keras import ops
 import radgalkeras.recipes  # noqa: F401 (registers the networks' layers for loading)
 from radgalkeras.card import Card
 from radgalkeras.provenance import Seen
-from radgalkeras.views import Views, orientations, upright_views
+from radgalkeras.views import Views, centre, orientations, upright_views
 from tfrecords_builder import preprocessing
 from tfrecords_builder.atomic import refuse_existing, staged
 from tfrecords_builder.cutouts.readers import PathArg
@@ -107,11 +107,12 @@ class Classifier(keras.Model):
         """The probabilities of square, centred images, and which of them show nothing."""
         card = self.card
         clipped = preprocessing.clip(images, noise, ops)
+        peak = ops.max(centre(clipped, card.field), axis=(1, 2, 3))
         if card.pixels != "float":  # The network knows only images whose faint parts were lost so.
             is_raw = ops.reshape(noise, (-1, 1, 1, 1)) > 0
             clipped = ops.where(is_raw, preprocessing.to_8bit(clipped, ops), clipped)
         views = upright_views(clipped, Views(card.size, card.field))
-        empty = ops.max(views, axis=(1, 2, 3)) <= 0
+        empty = (ops.max(views, axis=(1, 2, 3)) <= 0) | (peak < preprocessing.SURE_SIGMAS * noise)
         if not card.average_orientations:
             return self.network(views, training=False), empty
         each = self.network(orientations(views), training=False)

@@ -163,7 +163,7 @@ def _shrink(images: Array, views: Views) -> tuple[Array, float]:
     block = math.ceil(views.fixed_field / views.size / 2)
     if block > 1:
         side = 2 * block * math.ceil(images.shape[-2] / (2 * block))
-        images = ops.average_pool(centre(images, side), block)
+        images = ops.average_pool(centre(images, side), block, block)
     return images, views.fixed_field / block
 
 

@@ -40,6 +40,11 @@ def test_what_cannot_be_judged_keeps_its_row_and_gets_no_class(classifier, tmp_p
     assert rg.predict(classifier, files[2])["p_FRI"].mask.all()
 
 
+def test_noise_gets_no_class_and_a_faint_source_does(classifier):
+    noise, faint = ([galaxy(seed=n, signal_to_noise=level) for n in range(20)] for level in (0, 9))
+    assert classifier.classify(noise + faint).flags == [NO_EMISSION] * 20 + [""] * 20
+
+
 def test_a_catalogue_and_its_mosaic(classifier, tmp_path):
     mosaic = np.block([[galaxy("FRI"), galaxy("FRII")], [galaxy("FRII", 1), galaxy("FRI", 1)]])
     write_fits(tmp_path / "m.fits", mosaic, 150, 0)

@@ -8,11 +8,11 @@ import numpy as np
 
 from tfrecords_builder.cutouts.cutout import Cutout
 from tfrecords_builder.errors import InputError
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.preprocessing import SURE_SIGMAS, Array
 from tfrecords_builder.surveys import FWHM_PER_SIGMA, SURVEYS, beam_width, find_survey
 
 _JANSKYS = {"jy/beam": 1.0, "mjy/beam": 1e-3, "ujy/beam": 1e-6}
-_SEED_SIGMAS, _FLOOD_SIGMAS = 5.0, 1.5
+_FLOOD_SIGMAS = 1.5
 _KERNEL_SIGMAS = 4.0
 _FEWEST_PIXELS_A_BEAM, _MOST_PIXELS_A_BEAM = 2, 50
 _SAME_BEAM = 1.01
@@ -62,7 +62,7 @@ def match(cutout: Cutout, target: Target, side: int) -> Cutout | str:
         return reason
     image = _emission(cutout.pixels[..., 0], cutout.noise)
     if not image.any():
-        return f"nothing in it reaches {_SEED_SIGMAS:g} times the noise, so it cannot be matched"
+        return f"nothing in it reaches {SURE_SIGMAS:g} times the noise, so it cannot be matched"
     beam = float(beam_width(cutout.beam))
     blur = math.sqrt(max(target.beam**2 - beam**2, 0)) / FWHM_PER_SIGMA / cutout.pixel_scale
     weights = _blur_and_regrid(len(image), blur, target.pixel_scale / cutout.pixel_scale, side)
@@ -105,7 +105,7 @@ def _emission(image: np.ndarray, noise: float) -> np.ndarray:
     from scipy import ndimage  # Slow to import.
 
     islands, _ = ndimage.label(image > _FLOOD_SIGMAS * noise)
-    return np.where(np.isin(islands, np.unique(islands[image > _SEED_SIGMAS * noise])), image, 0)
+    return np.where(np.isin(islands, np.unique(islands[image > SURE_SIGMAS * noise])), image, 0)
 
 
 @functools.lru_cache(8)

@@ -12,6 +12,7 @@ import numpy as np
 Array = Any
 
 CLIP_SIGMAS = 3.0
+SURE_SIGMAS = 5.0  # A peak that noise alone seldom reaches.
 NOISE_ITERATIONS = 5
 PAPER_FIELD = 150
 _IMAGE_AXES = (-3, -2, -1)
