@@ -64,13 +64,13 @@ def predict(
 
 
 def _judge(classifier: Classifier, cutouts: list[Cutout], said: set[str]) -> Verdicts:
-    """Classify and flag. Each survey that is not the model's is told of once, and put in `said`."""
+    """Classify and flag. Each kind of image that is not the model's is told of once."""
     card = classifier.card
     gaps = gap_flags(card, [each.pixel_scale for each in cutouts], [each.beam for each in cutouts])
     for cutout, gap in zip(cutouts, gaps, strict=True):
-        is_new = cutout.survey not in said and (gap or cutout.survey not in ("", card.survey))
-        if is_new and (note := gap_note(card, cutout.survey, cutout.pixel_scale, cutout.beam)):
-            logger.warning("%s", note)
-            said.add(cutout.survey)
+        if (kind := f"{cutout.survey} {cutout.pixel_scale:.2g} {bool(gap)}") not in said:
+            said.add(kind)
+            if note := gap_note(card, cutout.survey, cutout.pixel_scale, cutout.beam):
+                logger.warning("%s", note)
     images, noise = [each.pixels for each in cutouts], [each.noise for each in cutouts]
     return classifier.classify(images, noise).flagged(gaps)

@@ -8,6 +8,8 @@ import numpy as np
 from radgalkeras.card import Card
 from tfrecords_builder.surveys import beam_width, beams_differ, find_survey, scales_differ
 
+_SAME_PIXELS = 1.02
+
 
 def gap_flags(
     card: Card, pixel_scales: Sequence[float] | np.ndarray, beams: Sequence[object] | np.ndarray
@@ -26,7 +28,11 @@ def gap_flags(
 def gap_note(card: Card, survey: str | None, pixel_scale: float | None, beam: object) -> str:
     """The gap between the model's survey and this one, with the remedies, or "" if none shows."""
     too_far = beams_differ(beam, card.beam) or scales_differ(pixel_scale, card.pixel_scale)
-    if not (too_far or (survey and card.survey and survey != card.survey)):
+    if survey and card.survey:
+        is_other = survey != card.survey
+    else:  # Most mosaics do not name their survey.
+        is_other = scales_differ(pixel_scale, card.pixel_scale, _SAME_PIXELS)
+    if not (too_far or is_other):
         return ""
     target = f"--match-survey {survey}" if find_survey(survey or "").noise else "--match-beam"
     return (

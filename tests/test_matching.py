@@ -92,10 +92,12 @@ def test_another_survey_is_named_and_flagged_if_its_beam_is_far(classifier, tmp_
         )
         for n, (name, beam) in enumerate([("simulated", 5.4), ("LoTSS", 6), *[("EMU", 15)] * 2])
     ]
+    files += [write_fits(tmp_path / "m.fits", SURVEY="", CDELT1=-1.5 / 3600, CDELT2=1.5 / 3600)]
     logging.getLogger("radgalkeras.prediction").addHandler(caplog.handler)
     result = rg.predict(classifier, files)
-    assert result["class"].tolist() == ["FRII", "FRII", "", ""]
+    assert result["class"].tolist() == ["FRII", "FRII", "", "", "FRII"]
     assert result["flag"][2] == 'its beam is 15" and the model\'s 5.4"'
-    near, far = dict.fromkeys(caplog.messages)
+    near, far, unnamed = dict.fromkeys(caplog.messages)
+    assert 'these are images (beam 5.4", pixels 1.5")' in unnamed
     assert 'beam 5.4"' in near and 'LoTSS images (beam 6"' in near and "flagged" not in near
     assert all(words in far for words in ("flagged", "train --from", "--match-survey EMU"))

@@ -54,9 +54,9 @@ def beam_width(beam: Any) -> Any:
     return np.sqrt(np.prod(np.array(beam, float), axis=-1))
 
 
-def scales_differ(scale: Any, other: Any) -> Any:
+def scales_differ(scale: Any, other: Any, factor: float = SCALE_TOLERANCE) -> Any:
     """Whether two pixel scales are both known and too far apart for one model."""
-    return _differ(scale, other, SCALE_TOLERANCE)
+    return _differ(scale, other, factor)
 
 
 def beams_differ(beam: Any, other: Any) -> Any:
