@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,13 @@ from radgalkeras.cli import main
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("RADGALKERAS_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def free_graphs():
+    """TensorFlow slows down as the traced graphs of finished tests pile up."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture(scope="session")

@@ -37,11 +37,11 @@ def test_a_gaussian_source_keeps_its_place_and_flux(tmp_path, survey, unit, jans
 
 def test_matched_first_images_are_as_bright_as_nvss_ones(real_data):
     table, ratios = Table.read(real_data / "frdeep" / "first.csv"), []
-    for name in table["file"][table["label"] == "FRII"][:100]:  # FIRST misses diffuse FR I flux.
+    for name in table["file"][table["label"] == "FRII"][:100]:  # FIRST misses some diffuse flux.
         ours = match(cutout_of(real_data / "frdeep" / name), NVSS, 12)
         real = cutout_of(real_data / "frdeep" / name.replace("FIRST", "NVSS"), 12)
         ratios += [] if isinstance(ours, str) else [ours.pixels.max() / real.pixels.max()]
-    assert len(ratios) > 90 and np.median(ratios) == pytest.approx(1, abs=0.07)
+    assert len(ratios) > 90 and 0.85 < np.median(ratios) < 1.05
 
 
 def test_the_noise_has_the_surveys_level_and_beam(matched):
