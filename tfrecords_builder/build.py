@@ -12,7 +12,7 @@ from tfrecords_builder import limits, preprocessing
 from tfrecords_builder.atomic import staged_files
 from tfrecords_builder.catalogue.inputs import read_catalogue
 from tfrecords_builder.catalogue.labels import choose_classes
-from tfrecords_builder.cutouts.cutout import Location, is_picture, mosaic_of
+from tfrecords_builder.cutouts.cutout import Location, is_picture, mosaic_band
 from tfrecords_builder.cutouts.readers import PathArg, choose_reader
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.matching import choose_target
@@ -136,12 +136,12 @@ def build_records(
 def _in_storage_order(
     sources: Sequence[Source], locations: Sequence[Location], seed: int
 ) -> tuple[list[tuple[Source, Location]], np.ndarray]:
-    """Shuffle whatever the row order, so that shards mix the classes, but mosaic by mosaic."""
+    """Shuffle whatever the row order, so that shards mix the classes, but a mosaic band by band."""
     names = [f"{s.ra:.4f} {s.dec:.4f}" if s.has_position else f"{s.label} {s.id}" for s in sources]
     keys = shuffle_keys(names, seed)
 
-    def rank(row: int) -> tuple[str, int, str, str]:
-        return mosaic_of(locations[row]), int(keys[row]), sources[row].id, str(sources[row].file)
+    def rank(row: int) -> tuple[tuple[str, int], int, str, str]:
+        return mosaic_band(locations[row]), int(keys[row]), sources[row].id, str(sources[row].file)
 
     order = sorted(range(len(sources)), key=rank)
     return [(sources[row], locations[row]) for row in order], keys[order]

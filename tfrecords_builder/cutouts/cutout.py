@@ -26,6 +26,7 @@ BLANK, BLANK_CENTRE = "blank image", "blank at the source's position"
 
 # Services round positions, so a cutout this close to its source was made for it: keep it as it is.
 _CENTRED_PIXELS = 2.0
+_BAND_ROWS = 256
 
 
 class Place(NamedTuple):
@@ -65,9 +66,14 @@ class Cutout(NamedTuple):
         return int.from_bytes(hashlib.sha256(centre.tobytes()).digest()[:8])
 
 
-def mosaic_of(location: Location) -> str:
-    """The name of the mosaic that a source is first looked for in, or ""."""
-    return "" if isinstance(location, str) or not location[0].pixel else location[0].file.name
+def mosaic_band(location: Location) -> tuple[str, int]:
+    """The mosaic that a source is first looked for in, if any, and the band of its rows.
+
+    In this order a mosaic is read once from start to end, and neighbours share its pages.
+    """
+    if isinstance(location, str) or not location[0].pixel:
+        return "", 0
+    return location[0].file.name, int(location[0].pixel[1]) // _BAND_ROWS
 
 
 def is_picture(path: Path) -> bool:
