@@ -9,6 +9,16 @@ from benchmarks.brightness import brightness_cut
 from radgalkeras.summaries import describe_scores
 
 
+def train_and_score(work, name, seed, training, samples, **options):
+    """Train the model unless `work` has it, and print its score on each sample."""
+    model = work / f"{name}-{seed}.keras"
+    if not model.exists():
+        rg.train(training, model, seed=seed, **options)
+    for sample, records in samples.items():
+        scores = describe_scores(rg.evaluate(model, records))
+        print(f"{name}, seed {seed}, {sample}: {scores}", flush=True)
+
+
 @click.command()
 @click.argument("recipes", nargs=-1, required=True)
 @click.option("--data", envvar="RADGALKERAS_TEST_DATA", required=True, type=Path)
@@ -26,12 +36,7 @@ def main(recipes, data, seeds, work):
         print(f"Brightness alone, {name}: {brightness_cut(training['train'], records['test']):.1%}")
     for recipe in recipes:
         for seed in range(seeds):
-            model = work / f"{recipe}-{seed}.keras"
-            if not model.exists():
-                rg.train(training, model, recipe=recipe, seed=seed)
-            for name, records in samples.items():
-                scores = describe_scores(rg.evaluate(model, records))
-                print(f"{recipe}, seed {seed}, {name}: {scores}", flush=True)
+            train_and_score(work, recipe, seed, training, samples, recipe=recipe)
 
 
 if __name__ == "__main__":

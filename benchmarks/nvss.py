@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 import radgalkeras as rg
+from benchmarks.accuracy import train_and_score
 from benchmarks.brightness import brightness_cut, equally_bright
-from radgalkeras.summaries import describe_scores
 
 
 @click.command()
@@ -32,12 +32,7 @@ def main(data, seeds, work):
             "first-to-nvss": (nvss, work / f"default-{seed}.keras"),
         }
         for route, (records, parent) in routes.items():
-            model = work / f"{route}-{seed}.keras"
-            if not model.exists():
-                rg.train(records, model, parent=parent, seed=seed)
-            for name, test in samples.items():
-                scores = describe_scores(rg.evaluate(model, test))
-                print(f"{route}, seed {seed}, {name}: {scores}", flush=True)
+            train_and_score(work, route, seed, records, samples, parent=parent)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import time
 from itertools import product
 from pathlib import Path
@@ -54,7 +53,7 @@ def reproduce_tang2019(
     plan = [
         (pixels, seed, method, survey)
         for pixels in FORMATS
-        for seed in range(repeats if pixels == "png" else math.floor(repeats / 3))
+        for seed in range(repeats if pixels == "png" else repeats // 3)
         for method, survey in product(METHODS, SURVEYS)
     ]
     runs = []
