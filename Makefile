@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/radgalkeras demo --out demo --overwrite
 
 test: $(VENV)/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -26,7 +26,7 @@ def rate(name, *arguments, environment=None):
 
 def frdeep():
     if "RADGALKERAS_TEST_DATA" not in os.environ:
-        raise click.UsageError("this case needs FR-DEEP: set RADGALKERAS_TEST_DATA")
+        raise click.UsageError("this case needs the real data: set RADGALKERAS_TEST_DATA")
     return Path(os.environ["RADGALKERAS_TEST_DATA"], "frdeep", "first.csv")
 
 
@@ -113,6 +113,48 @@ def mosaic(work):
     )
 
 
+def predict_mosaic(work):
+    table, image = inputs.mosaic(work, 10_000, 20_000)
+    yield (
+        "predict first on 20,000 sources of a mosaic, whole command, sources",
+        [
+            ours("predict", "first", table, "--mosaic", image, "--out", "{out}.csv", items=20_000),
+            peer("Cutout2D and plain Keras", "predict_mosaic", table, image, "{out}", items=20_000),
+        ],
+    )
+
+
+def million(work):
+    def rows(count):
+        table, image = inputs.mosaic(work, 10_000, count)
+        command = "predict", inputs.tiny_model(work), table, "--mosaic", image, "--out", "{out}.csv"
+        return ours(*command, name=f"{count:,} rows")
+
+    yield "predict with a tiny network, whole command", [rows(100_000), rows(1_000_000)]
+
+
+def few_labels(work):
+    table = frdeep().parents[1] / "galaxy_zoo" / "sources.csv"
+    sources = {"ours": inputs.records(work, table), "torch": table}
+
+    def both(case, ours, theirs, *options):
+        return [
+            Contender(
+                name,
+                ["-m", "benchmarks.ssl_rates", case, who, sources[who], *options, steps],
+                prints_time=True,
+            )
+            for name, who, steps in (
+                ("radgalkeras", "ours", ours),
+                ("Pillow and PyTorch", "torch", theirs),
+            )
+        ]
+
+    yield "The second paper's weak and strong views, views", both("views", 40, 8)
+    yield "DTA beside FixMatch, steps", both("step", 60, 10, "real")
+    yield "The same on ready-made batches, steps", both("step", 60, 25, "ready")
+
+
 def scaling(work):
     tables = {count: inputs.survey(work, count) for count in (10_000, 100_000)}
     yield (
@@ -163,6 +205,9 @@ CASES = {
         pipeline,
         build,
         mosaic,
+        predict_mosaic,
+        million,
+        few_labels,
         scaling,
         quick,
     )

@@ -42,6 +42,21 @@ def paper_model(work):
     return path
 
 
+def tiny_model(work):
+    """A network that costs next to nothing, so that all else shows."""
+    path = work / "tiny.keras"
+    if not path.exists():
+        import keras
+
+        layers = [keras.Input((8, 8, 1)), keras.layers.Flatten(), keras.layers.Dense(2, "softmax")]
+        train = rg.build_records(survey(work, 600), work / "tiny", field=32, overwrite=True)[
+            "train"
+        ]
+        network = keras.Sequential(layers)
+        rg.Classifier.wrap(network, rg.Views(8, 32), train, average_orientations=False).save(path)
+    return path
+
+
 def mosaic(work, side, count):
     """A mosaic of noise, and a table of `count` positions spread over it."""
     image, table = work / f"mosaic-{side}.fits", work / f"mosaic-{side}-{count}.csv"

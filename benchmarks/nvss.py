@@ -1,37 +1,39 @@
 """The routes to an NVSS classifier in docs/results.md: `python -m benchmarks.nvss --help`."""
 
-from pathlib import Path
-
 import click
+import numpy as np
 
-import radgalkeras as rg
-from benchmarks.accuracy import train_and_score
-from benchmarks.brightness import brightness_cut, equally_bright
+from benchmarks.accuracy import TABLES, experiment, sample, train_and_score, trained
+from radgalkeras.reproduce.workspace import records_in
+from radgalkeras.shortcut import measure_sources
+
+ROUTES = ("matched", "nvss", "first-to-nvss")
+_PAIR_DEX = 0.1
 
 
-@click.command()
-@click.option("--data", envvar="RADGALKERAS_TEST_DATA", required=True, type=Path)
-@click.option("--seeds", default=3, show_default=True)
-@click.option("--work", default="build/accuracy", type=Path, show_default=True)
-def main(data, seeds, work):
-    """Train the default recipe by each route, and score it on FR-DEEP's NVSS test. It resumes."""
+def equally_bright(records):
+    """Pairs of an FR I and an FR II of nearly one brightness, the closest pairs first."""
+    levels, labels = np.log10(measure_sources(records)[0]), records.labels
+    gaps = np.where(labels[:, None] < labels, np.abs(levels[:, None] - levels), np.inf)
+    paired = np.zeros(len(records), bool)
+    while gaps.min() <= _PAIR_DEX:
+        first, second = np.unravel_index(gaps.argmin(), gaps.shape)
+        paired[[first, second]] = True
+        gaps[first] = gaps[:, second] = np.inf
+    return records[paired]
 
-    def build(name, table, **options):
-        return rg.build_records(data / "frdeep" / table, work / name, overwrite=True, **options)
 
-    nvss = build("NVSS", "nvss.csv")
+@experiment
+@click.argument("routes", nargs=-1, type=click.Choice(ROUTES))
+def main(routes, data, seeds, work):
+    """Train the default recipe by these ROUTES, and score it on FR-DEEP's NVSS test sources."""
+    nvss, first = sample("NVSS", data, work), sample("FR-DEEP", data, work)
+    matched = records_in(work / "matched", data / TABLES["FR-DEEP"], match_survey="NVSS")
     samples = {"all": nvss["test"], "equally bright": equally_bright(nvss["test"])}
-    for name, test in samples.items():
-        print(f"Brightness alone, {name}: {brightness_cut(nvss['train'], test):.1%} of {len(test)}")
-    first, matched = build("FIRST", "first.csv"), build("matched", "first.csv", match_survey="NVSS")
-    for seed in range(seeds):
-        routes = {
-            "default": (first, None),  # The same file as benchmarks.accuracy makes.
-            "matched": (matched, None),
-            "nvss": (nvss, None),
-            "first-to-nvss": (nvss, work / f"default-{seed}.keras"),
-        }
-        for route, (records, parent) in routes.items():
+    for route in routes or ROUTES:
+        for seed in seeds:
+            records = matched if route == "matched" else nvss
+            parent = trained(work, "default-FR-DEEP", seed, first) if "-to-" in route else None
             train_and_score(work, route, seed, records, samples, parent=parent)
 
 

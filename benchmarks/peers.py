@@ -102,6 +102,40 @@ def cut_mosaic(table, mosaic):
             sigma_clipped_stats(cutout, sigma=3)
 
 
+def predict_mosaic(table, mosaic, out):
+    """The polar network in plain Keras layers, on its four orientations, with no flags."""
+    import keras
+    from astropy.coordinates import SkyCoord
+    from astropy.io import fits
+    from astropy.nddata import Cutout2D
+    from astropy.table import Table
+    from astropy.wcs import WCS
+    from keras import layers, ops
+    from scipy.ndimage import map_coordinates
+
+    x = views = keras.Input((24, 48, 1))
+    x = ops.concatenate([x, ops.sqrt(x), ops.sqrt(x) * np.linspace(0, 1, 24)[:, None, None]], -1)
+    for filters, stride in ((24, 2), (32, 1), (48, 2), (64, 1), (96, 2), (96, 1)):
+        x = layers.ZeroPadding2D((1, 0))(ops.concatenate([x[:, :, -1:], x, x[:, :, :1]], 2))
+        x = layers.Conv2D(filters, 3, stride, activation="relu", use_bias=False)(x)
+        x = layers.BatchNormalization()(x)
+    network = keras.Model(views, layers.Dense(2, "softmax")(layers.GlobalAveragePooling2D()(x)))
+    radii = 75 * np.expm1(2.2 * (np.arange(48) + 0.5) / 48) / np.expm1(2.2)
+    grid = radii[:, None] * np.exp(1j * np.pi * (np.arange(96) + 0.5) / 48) + 106.5 * (1 + 1j)
+
+    rows, found = Table.read(table), []
+    with fits.open(mosaic) as hdus:
+        pixels = WCS(hdus[0].header).world_to_pixel(SkyCoord(rows["ra"], rows["dec"], unit="deg"))
+        for position in zip(*pixels, strict=True):
+            cutout = clip_and_scale(Cutout2D(hdus[0].data, position, 214, mode="partial").data)
+            fine = map_coordinates(cutout, (grid.imag, grid.real), order=1)
+            found.append(fine.reshape(24, 2, 48, 2, 1).mean((1, 3)))
+    found = np.stack(found)
+    turned = [np.roll(found[:, :, ::way], turn, 2) for way in (1, -1) for turn in (0, 12)]
+    rows["p"] = np.mean([network.predict(x, batch_size=128, verbose=0)[:, 0] for x in turned], 0)
+    rows.write(out, format="csv")
+
+
 def predict_files(table, out):
     network, rows = keras_network(), read_rows(table)
     images = np.stack([read_image(table, row) for row in rows])[..., None]

@@ -60,7 +60,7 @@ def train(contender, table, steps):
 def train_recipe(name, folder, batches, steps):
     """`model.fit` of a recipe, on the "real" pipeline or on the same batches, "ready"-made."""
     import radgalkeras as rg
-    from radgalkeras.recipes import NETWORKS
+    from radgalkeras.networks import NETWORKS
 
     recipe, records, steps = rg.RECIPES[name], rg.load_records(folder)["train"], int(steps)
     views = rg.fit_views(recipe.views, records)

@@ -7,7 +7,9 @@ import numpy as np
 
 from radgalkeras.provenance import Seen
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.framing import Framing
 from tfrecords_builder.records.reader import Records
+from tfrecords_builder.surveys import beam_in_pixels
 
 FORMAT_VERSION = 1
 
@@ -20,6 +22,7 @@ class Card:
     size: int
     field: int
     side: int
+    polar: bool
     channels: int
     pixels: str
     average_orientations: bool
@@ -28,7 +31,20 @@ class Card:
     beam: list[float] | None
     seen: list[Seen]
     training: dict[str, Any]
+    shares: list[float]
+    population: list[float] | None = None
+    temperature: float | None = None
+    own_flags: int = 0
+    brightness_rule: dict[str, list[Any]] | None = None
     format_version: int = FORMAT_VERSION
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.side, self.field, self.pixel_scale)
+
+    @property
+    def beam_pixels(self) -> float:
+        return beam_in_pixels(self.beam, self.pixel_scale)
 
     def has_seen(self, records: Records) -> np.ndarray:
         """Which sources this model, or one that it started from, was trained or validated on."""

@@ -1,12 +1,12 @@
 """A trained network with all that it takes to go from survey pixels to a class."""
 
 import dataclasses
+import hashlib
 import json
-import zipfile
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import keras
@@ -14,75 +14,90 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-import radgalkeras.recipes  # noqa: F401 (registers the networks' layers for loading)
+from radgalkeras import calibration, source_checks
 from radgalkeras.card import Card
+from radgalkeras.devices import copy_network
+from radgalkeras.flags import WITHHOLDING, Flag, bits, flag_text
+from radgalkeras.model_file import check_model_path, read_model
+from radgalkeras.networks import with_embedding
 from radgalkeras.provenance import Seen
-from radgalkeras.views import Views, centre, orientations, upright_views
+from radgalkeras.resampling import centre
+from radgalkeras.shortcut import fit_brightness_rule
+from radgalkeras.subjects import Subject, describe_images, frame, subjects_of
+from radgalkeras.survey_gap import is_other_beam
+from radgalkeras.views import Views, orientations, upright_views
 from tfrecords_builder import preprocessing
-from tfrecords_builder.atomic import refuse_existing, staged
+from tfrecords_builder.atomic import staged
 from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.preprocessing import Array
 from tfrecords_builder.records.reader import Records
 
-NO_EMISSION = "no emission above the noise in the field"
-COLOUR = "a colour image, and the model is for grey ones"
 _BATCH, _AVERAGED_BATCH = 128, 32
+_FITTING_SAMPLE = 1000
+_CERTAIN = 0.75
 
 
 class Verdicts(NamedTuple):
-    """`probabilities` is `(sources, classes)`. A flag is "" where the answer can be used."""
+    """One row a source. A class is "" where it is withheld, and a flag is "" where all is well."""
 
+    classes: list[str]
     probabilities: np.ndarray
     flags: list[str]
-
-    def flagged(self, reasons: Iterable[str]) -> Self:
-        """The same, with any of these reasons in place of a source's own flag."""
-        return self._replace(
-            flags=[new or old for new, old in zip(reasons, self.flags, strict=True)]
-        )
+    embeddings: np.ndarray
 
 
 @keras.saving.register_keras_serializable("radgalkeras")
 class Classifier(keras.Model):
-    """Pre-processing, a network and orientation averaging in one `.keras` file, with a `card`."""
+    """Pre-processing, a network, calibration and flags in one `.keras` file, with a `card`."""
 
     def __init__(self, network: keras.Model, card: Card, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**kwargs | {"dtype": "float32"})
         self.network = network
         self.card = card
+        width = self._embedder.output_shape[1][-1]
+        self.usual_centre = self.add_weight((width,), "zeros", trainable=False)
+        self.usual_whitening = self.add_weight((width, width), "zeros", trainable=False)
         self.built = True
+
+    @cached_property
+    def _embedder(self) -> keras.Model:  # Not an attribute, which Keras would save as a layer.
+        return with_embedding(self.network)
 
     @classmethod
     def wrap(
         cls,
         network: keras.Model,
         views: Views,
-        *seen: Records,
+        train: Records,
+        validation: Records | None = None,
+        *,
+        unlabelled: Records | None = None,
         average_orientations: bool = True,
         parent: "Classifier | None" = None,
         training: dict[str, Any] | None = None,
     ) -> Self:
         """Make a classifier from a copy of a `network` that was trained on `views`.
 
-        `seen` are the selections of one set of records that it was trained and validated on.
-        `parent` is the classifier that it started from, if any.
+        Args:
+            train, unlabelled: The sources that it learnt from.
+            validation: Labelled sources that it did not learn from, to calibrate on.
+            parent: The classifier that it started from, if any.
         """
-        if not seen:
-            raise InputError("give the records that the network has seen, such as records['train']")
-        manifest = seen[0].manifest
-        shapes = (views.size, views.size, manifest.channels), (len(manifest.classes),)
+        manifest = train.manifest
+        shapes = (*views.shape, manifest.channels), (len(manifest.classes),)
         if (network.input_shape[1:], network.output_shape[1:]) != shapes:
             raise InputError(
                 f"for these views and records a network must map {shapes[0]} to {shapes[1]}"
             )
-        copy = keras.models.clone_model(network)  # Without the optimiser's state.
-        copy.set_weights(network.get_weights())
+        seen = [part for part in (train, validation, unlabelled) if part]
+        counts = np.bincount(train.labels, minlength=len(manifest.classes)).clip(1)
         card = Card(
             classes=manifest.classes,
             size=views.size,
             field=views.fixed_field,
             side=max(preprocessing.rotation_side(manifest.field), views.fixed_field),
+            polar=views.polar,
             channels=manifest.channels,
             pixels=manifest.pixels,
             average_orientations=average_orientations,
@@ -91,70 +106,161 @@ class Classifier(keras.Model):
             beam=manifest.beam,
             seen=[*(parent.card.seen if parent else ()), Seen.of(*seen)],
             training=training or {},
+            shares=(counts / counts.sum()).tolist(),
+            brightness_rule=fit_brightness_rule(train.sample(_FITTING_SAMPLE)),
         )
-        classifier = cls(copy, card)
-        ramp = np.indices((card.field, card.field, 1)).sum(axis=0)
-        probabilities = classifier.classify([ramp], [0.0]).probabilities
-        if not (np.isclose(probabilities.sum(), 1, atol=1e-2) and probabilities.min() >= 0):
-            raise InputError("the network must give probabilities; end it with a softmax")
+        classifier = cls(copy_network(network, "float32"), card)
+        classifier._calibrate(train, validation, unlabelled)
         return classifier
+
+    def _calibrate(self, train: Records, validation: Records | None, pool: Records | None) -> None:
+        def observe(records: Records) -> tuple[np.ndarray, ...]:
+            records = records.sample(_FITTING_SAMPLE)
+            return records.labels, *self._observe_all(subjects_of(records))
+
+        labels, probabilities, embeddings, codes = observe(train)
+        if not (np.allclose(probabilities.sum(1), 1, atol=1e-2) and probabilities.min() >= 0):
+            raise InputError("the network must give probabilities; end it with a softmax")
+        own, temperature = source_checks.own_flags(self.classes, labels, codes), None
+        if validation:
+            labels, probabilities, held_out, _ = observe(validation)
+            temperature = calibration.fit_temperature(probabilities, labels)
+            embeddings = np.concatenate([embeddings, held_out])
+        middle, whitening = calibration.fit_usual_range(observe(pool)[2] if pool else embeddings)
+        self.usual_centre.assign(middle)
+        self.usual_whitening.assign(whitening)
+        self.card = dataclasses.replace(self.card, temperature=temperature, own_flags=own)
 
     @property
     def classes(self) -> list[str]:
         return self.card.classes
 
-    def call(self, images: Array, noise: Array) -> tuple[Array, Array]:
-        """The probabilities of square, centred images, and which of them show nothing."""
+    @property
+    def digest(self) -> str:
+        """The model's version: a hash of its weights and its card."""
+        content = [self.get_config()["card"].encode(), *(w.tobytes() for w in self.get_weights())]
+        return hashlib.sha256(b"".join(content)).hexdigest()[:12]
+
+    def for_population(self, shares: Mapping[str, float]) -> Self:
+        """This classifier for a population with other class shares than its training sample's."""
+        population = calibration.population_shares(self.classes, shares)
+        other = type(self)(self.network, dataclasses.replace(self.card, population=population))
+        other.set_weights(self.get_weights())
+        return other
+
+    def call(self, images: Array, noise: Array, beam: Array) -> tuple[Array, Array, Array]:
+        """The raw probabilities, embeddings and `Flag` bits of square, centred images.
+
+        `beam` is each one's major and minor FWHM, in its pixels. `decide` finishes the answer.
+        """
         card = self.card
+        views = self.views_of(self.clip(images, noise))
+        codes = bits({Flag.NO_EMISSION: ops.max(views, axis=(1, 2, 3)) <= 0}, ops)
+        if card.channels == 1:
+            side = source_checks.checked_side(card.field, card.beam_pixels)
+            found = source_checks.check_sources(centre(images, side), noise, beam)
+            codes = ops.bitwise_or(codes, found)
+        return *self.consult(views), codes
+
+    @property
+    def _rounds(self) -> bool:
+        """Whether the network knows only radio images whose faint parts were lost to 8 bits."""
+        return self.card.pixels != "float" and self.card.channels == 1
+
+    def clip(self, images: Array, noise: Array) -> Array:
         clipped = preprocessing.clip(images, noise, ops)
-        peak = ops.max(centre(clipped, card.field), axis=(1, 2, 3))
-        if card.pixels != "float":  # The network knows only images whose faint parts were lost so.
+        if self._rounds:
             is_raw = ops.reshape(noise, (-1, 1, 1, 1)) > 0
             clipped = ops.where(is_raw, preprocessing.to_8bit(clipped, ops), clipped)
-        views = upright_views(clipped, Views(card.size, card.field))
-        empty = (ops.max(views, axis=(1, 2, 3)) <= 0) | (peak < preprocessing.SURE_SIGMAS * noise)
-        if not card.average_orientations:
-            return self.network(views, training=False), empty
-        each = self.network(orientations(views), training=False)
-        return ops.mean(ops.reshape(each, (8, -1, len(card.classes))), axis=0), empty
+        return clipped
+
+    def views_of(self, clipped: Array) -> Array:
+        return upright_views(clipped, Views(self.card.size, self.card.field, polar=self.card.polar))
+
+    def consult(self, views: Array) -> list[Array]:
+        """The network's probabilities and embeddings, averaged over orientations if need be."""
+        if not self.card.average_orientations:
+            return list(self._embedder(views, training=False))
+        outputs = self._embedder(orientations(views, self.card.polar), training=False)
+        count = 4 if self.card.polar else 8
+        return [ops.mean(ops.reshape(x, (count, -1, x.shape[-1])), axis=0) for x in outputs]
+
+    def decide(self, raw: Array, embeddings: Array, codes: Array, xp: Any) -> tuple[Array, Array]:
+        """The calibrated probabilities, and all the `Flag` bits, for NumPy or `keras.ops`."""
+        card = self.card
+        weights = np.divide(card.population or card.shares, card.shares, dtype=np.float32)
+        probabilities = calibration.calibrated(raw, card.temperature or 1.0, weights, xp)
+        middle, whitening = xp.array(self.usual_centre), xp.array(self.usual_whitening)
+        distance = xp.sum(xp.square(xp.matmul(embeddings - middle, whitening)), axis=1)
+        doubts = {Flag.UNUSUAL: distance > 1, Flag.UNCERTAIN: xp.max(probabilities, 1) < _CERTAIN}
+        return probabilities, xp.bitwise_and(codes + bits(doubts, xp), ~card.own_flags)
+
+    @property
+    def input_side(self) -> int:
+        """The side of the square that `call` needs."""
+        card = self.card
+        checked = source_checks.checked_side(card.field, card.beam_pixels)
+        return card.side if self._rounds else max(card.field, checked)
 
     @cached_property
     def _traced(self) -> Any:
-        side = self.card.field if self.card.pixels == "float" else self.card.side
-        signature = tf.TensorSpec((None, side, side, self.card.channels)), tf.TensorSpec((None,))
+        shapes = (self.input_side, self.input_side, self.card.channels), (), (2,)
+        signature = [tf.TensorSpec((None, *shape)) for shape in shapes]
         return tf.function(self.call, input_signature=signature, autograph=False)
 
+    def batches(self, subjects: Iterable[Subject]) -> Iterator[tuple[np.ndarray, ...]]:
+        """The arguments of `call`, and the `Flag` bits that come from outside the pixels."""
+        card, remaining = self.card, iter(subjects)
+        size = _AVERAGED_BATCH if card.average_orientations else _BATCH
+        while batch := list(islice(remaining, size)):
+            pixels = np.empty((len(batch), *self._traced.input_signature[0].shape[1:]), np.float32)
+            noise, beam = np.empty(len(batch), np.float32), np.empty((len(batch), 2), np.float32)
+            for row, subject in enumerate(batch):
+                image, noise[row], beam[row] = frame(subject, card)
+                pixels[row] = preprocessing.fit_square(image[..., : card.channels], self.input_side)
+            is_colour = np.array([subject.is_colour for subject in batch])
+            scales, beams = (
+                np.array([getattr(s, name) for s in batch]) for name in ("pixel_scale", "beam")
+            )
+            problems = {
+                Flag.COLOUR: is_colour & (card.channels == 1),
+                Flag.GREY: ~is_colour & (card.channels > 1),
+                Flag.OTHER_BEAM: is_other_beam(card, scales, beams),
+            }
+            yield pixels, noise, beam, bits(problems, np)
+
+    def _observe_all(self, subjects: Iterable[Subject]) -> list[np.ndarray]:
+        widths = len(self.classes), self.usual_centre.shape[0]
+        parts = [[*(np.empty((0, width), np.float32) for width in widths), np.empty(0, int)]]
+        for *arguments, outer in self.batches(subjects):
+            raw, embeddings, codes = map(np.array, self._traced(*arguments))
+            parts.append([raw, embeddings, codes | outer])
+        return [np.concatenate(part) for part in zip(*parts, strict=True)]
+
+    def judge(self, subjects: Iterable[Subject] | Records) -> Verdicts:
+        """Classify records, or images with all that is known of each."""
+        subjects = subjects_of(subjects) if isinstance(subjects, Records) else subjects
+        raw, embeddings, codes = self._observe_all(subjects)
+        probabilities, codes = self.decide(raw, embeddings, codes, np)
+        classes = np.where(codes & WITHHOLDING, "", np.take(self.classes, probabilities.argmax(1)))
+        flags = list(map(flag_text, codes.tolist()))
+        return Verdicts(classes.tolist(), probabilities, flags, embeddings)
+
     def classify(
-        self, images: Iterable[np.ndarray], noise: Iterable[float] | None = None
+        self,
+        images: Iterable[np.ndarray],
+        noise: Iterable[float] | None = None,
+        pixel_scale: float = math.nan,
+        beam: float = math.nan,
     ) -> Verdicts:
-        """Classify images of the model's survey, of any size, each centred on its source.
+        """Classify images of any size, each centred on its source.
 
         Args:
             images: Each `(height, width)` or `(height, width, channels)`, with NaN where blank.
             noise: Each image's noise, or 0 if it is already clipped. By default it is measured.
+            pixel_scale, beam: In arcseconds, if they are not the model's own.
         """
-        card = self.card
-        shape = self._traced.input_signature[0].shape[1:]
-        images = (np.atleast_3d(image) for image in images)
-        measured = map(self._measure, images) if noise is None else zip(images, noise, strict=True)
-        probabilities, flags = [np.empty((0, len(card.classes)), np.float32)], []
-        while pairs := list(
-            islice(measured, _AVERAGED_BATCH if card.average_orientations else _BATCH)
-        ):
-            batch, levels = zip(*pairs, strict=True)
-            pixels = np.empty((len(batch), *shape), np.float32)
-            for row, image in enumerate(batch):
-                pixels[row] = preprocessing.fit_square(image[..., : card.channels], shape[0])
-            answers, empty = map(np.array, self._traced(pixels, np.array(levels, np.float32)))
-            colour = np.array([image.shape[-1] > card.channels for image in batch])
-            probabilities.append(answers)
-            flags += np.select([colour, empty], [COLOUR, NO_EMISSION], "").tolist()
-        return Verdicts(np.concatenate(probabilities), flags)
-
-    def _measure(self, image: np.ndarray) -> tuple[np.ndarray, float]:
-        is_picture = image.dtype == np.uint8 or image.shape[-1] > 1
-        image = preprocessing.blank_zero_fill(preprocessing.fit_square(image, self.card.side))
-        return image, 0.0 if is_picture else preprocessing.measure_noise(image)
+        return self.judge(describe_images(images, noise, pixel_scale, beam))
 
     def save(self, filepath: PathArg, overwrite: bool = False) -> None:
         """Write the one `.keras` file, whole or not at all."""
@@ -173,31 +279,6 @@ class Classifier(keras.Model):
         return cls(keras.saving.deserialize_keras_object(config["network"]), card)
 
 
-def check_model_path(path: PathArg, overwrite: bool) -> Path:
-    if Path(path).suffix != ".keras":
-        raise InputError(f"a model's file name must end in .keras, and {path} does not")
-    refuse_existing(Path(path), overwrite)
-    return Path(path)
-
-
 def load_classifier(model: PathArg | Classifier) -> Classifier:
-    """Open a classifier in Keras's safe mode, which runs no code from the file."""
-    if isinstance(model, Classifier):
-        return model
-    path = Path(model)
-    if not path.is_file():
-        raise InputError(f"there is no model file {path}; make one with train")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if json.loads(archive.read("config.json"))["class_name"] != Classifier.__name__:
-                raise InputError("it is a plain Keras model; wrap it with Classifier.wrap first")
-            if archive.testzip():
-                raise zipfile.BadZipFile
-        return keras.saving.load_model(path, compile=False, safe_mode=True)
-    except (zipfile.BadZipFile, KeyError, json.JSONDecodeError):
-        raise InputError(f"{path} is damaged, or is not a .keras model") from None
-    except (ValueError, TypeError) as error:
-        cause: BaseException = error
-        while cause.__context__:  # Keras wraps the cause in a dump of the whole config.
-            cause = cause.__context__
-        raise InputError(f"cannot load {path}: {str(cause)[:400]}") from None
+    """Open a file or a shipped model in Keras's safe mode, which runs no code from it."""
+    return model if isinstance(model, Classifier) else read_model(model, Classifier.__name__)

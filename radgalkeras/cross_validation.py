@@ -42,7 +42,7 @@ def cross_validate(
         in_fold = (fold_of == fold) & unseen
         held_out = pool[in_fold]
         others = pool[~in_fold & ~twins_of(in_fold, positions, digests, separation)]
-        verdicts = fit(others, held_out).classify(held_out.iter_images(), held_out.clip_noise)
+        verdicts = fit(others, held_out).judge(held_out)
         correct = verdicts.probabilities.argmax(axis=1) == held_out.labels
         accuracies.append(float(correct.mean()))
         right += int(correct.sum())

@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 
 from radgalkeras.classifier import Classifier, load_classifier
+from radgalkeras.flags import SEPARATOR
 from radgalkeras.metrics import score
 from radgalkeras.report import render_report
-from radgalkeras.survey_gap import gap_flags, gap_note
+from radgalkeras.shortcut import check_shortcut
+from radgalkeras.subjects import subjects_of
+from radgalkeras.survey_gap import gap_note
 from tfrecords_builder.atomic import staged_files
 from tfrecords_builder.catalogue.labels import label_key
 from tfrecords_builder.cutouts.readers import PathArg
@@ -51,19 +54,24 @@ def evaluate(
         logger.warning("%s", note)
     test = test[~seen]
 
-    images = tracked(test.iter_images(), "Evaluating", len(test))
-    gaps = gap_flags(classifier.card, test.index["pixel_scale"], test.index["beam"])
-    verdicts = classifier.classify(images, test.clip_noise).flagged(gaps)
+    verdicts = classifier.judge(tracked(subjects_of(test), "Evaluating", len(test)))
     labels = numbers[test.labels]
     scores = score(labels, verdicts.probabilities, classifier.classes)
     scores |= {
         "already_seen": int(seen.sum()),
-        "flags": dict(Counter(filter(None, verdicts.flags))),
+        "flags": dict(
+            Counter(part for flag in verdicts.flags if flag for part in flag.split(SEPARATOR))
+        ),
+        "without_class": verdicts.classes.count(""),
+        "shortcut": None,
     }
+    if test.manifest.channels == 1:
+        right = verdicts.probabilities.argmax(axis=1) == labels
+        scores["shortcut"] = check_shortcut(classifier.card.brightness_rule, test, labels, right)
     if out:
         with staged_files(Path(out), (METRICS, REPORT), overwrite) as folder:
             (folder / METRICS).write_text(json.dumps(scores, indent=1, allow_nan=False), "utf-8")
-            page = render_report(classifier.card, test, labels, verdicts, scores, notes)
+            page = render_report(classifier, test, labels, verdicts, scores, notes)
             (folder / REPORT).write_text(page, "utf-8")
     return scores
 

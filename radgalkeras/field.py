@@ -1,13 +1,13 @@
 """Chooses how much sky a network sees, so that no survey needs a setting of its own."""
 
 import dataclasses
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tfrecords_builder import preprocessing
 from tfrecords_builder.records.reader import Records
+from tfrecords_builder.surveys import beam_in_pixels
 
 if TYPE_CHECKING:
     from radgalkeras.views import Views
@@ -15,17 +15,22 @@ if TYPE_CHECKING:
 _SAMPLE = 500
 _ENCLOSED_SHARE = 0.95
 _SMALLEST_FIELD = 16
+# Outer rings cost little, and radio galaxies differ far more in size than optical ones.
+_POLAR_MARGINS = {1: 2.0, 3: 1.2}
 
 
 def fit_views(views: "Views", records: Records) -> "Views":
     """Give views that have no field the one that holds nearly all of the sources' own light.
 
     In a stack of many images the sources pile up in the centre, while their neighbours spread
-    into an even floor, which is left out.
+    into an even floor, which is left out. Views that add noise or neighbours also get the beam.
     """
+    if views.light.dim or views.light.neighbours:
+        beam = beam_in_pixels(records.manifest.beam, records.manifest.pixel_scale)
+        views = dataclasses.replace(views, light=dataclasses.replace(views.light, beam=beam))
     if views.field is not None:
         return views
-    sample = records[:: math.ceil(len(records) / _SAMPLE)]
+    sample = records.sample(_SAMPLE)
     side = records.manifest.field // 2 * 2
     stack = np.zeros((side, side))
     for image, noise in zip(sample.iter_images(), sample.clip_noise, strict=True):
@@ -38,4 +43,6 @@ def fit_views(views: "Views", records: Records) -> "Views":
     floor = np.median(profile[side // 3 :])
     enclosed = np.cumsum((profile - floor) * area)[: side // 2]
     radius = 1 + int(np.argmax(enclosed >= _ENCLOSED_SHARE * enclosed.max()))
+    if views.polar:
+        radius = round(radius * _POLAR_MARGINS[records.manifest.channels])
     return dataclasses.replace(views, field=min(max(2 * radius, _SMALLEST_FIELD), side))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from radgalkeras.model_file import SHIPPED, find_model, shipped_names
 from radgalkeras.summaries import describe_classifier, describe_records
 from tfrecords_builder.atomic import refuse_existing, staged
 from tfrecords_builder.cutouts.readers import PathArg
@@ -20,10 +21,16 @@ def inspect(path: PathArg, sheet: PathArg | None = None, *, overwrite: bool = Fa
     The contact sheet goes to `sheet`, or else into the records' own folder if it has none yet.
     """
     path = Path(path)
-    if path.is_file() or path.suffix == ".keras":
+    if not path.is_dir() and (
+        path.is_file() or path.suffix == ".keras" or str(path).casefold() in shipped_names()
+    ):
         from radgalkeras.classifier import load_classifier  # Records need no TensorFlow.
 
-        return describe_classifier(load_classifier(path))
+        summary, card = (
+            describe_classifier(load_classifier(path)),
+            find_model(path).with_suffix(".md"),
+        )
+        return f"{summary}\n\n{card.read_text('utf-8')}" if card.parent == SHIPPED else summary
     records = load_records(path)
     records.verify()
     picture = Path(sheet) if sheet else path / SHEET

@@ -52,11 +52,28 @@ def score(labels: np.ndarray, probabilities: np.ndarray, classes: list[str]) -> 
 
     return scores | {
         "auc": auc,
+        "calibration": reliability(probabilities.max(axis=1), predicted == labels),
         "intervals": intervals,
         "classes": classes,
         "confusion": confusion.tolist(),
         "per_class": {name: of_class(number) for number, name in enumerate(classes)},
     }
+
+
+def accuracy_of(right: np.ndarray) -> dict[str, Any]:
+    interval = wilson_interval(right.sum(), len(right))
+    return {"n": len(right), "accuracy": float(right.mean()), "interval": interval}
+
+
+def reliability(confidence: np.ndarray, right: np.ndarray) -> dict[str, Any]:
+    """The accuracy in each tenth of the chosen class's probability, and their mean distance."""
+    tenth = np.minimum(10 * confidence, 9).astype(int)
+    bins = [
+        accuracy_of(right[tenth == each]) | {"probability": float(confidence[tenth == each].mean())}
+        for each in np.unique(tenth)
+    ]
+    error = sum(each["n"] * abs(each["accuracy"] - each["probability"]) for each in bins)
+    return {"error": error / len(right), "bins": bins}
 
 
 def _bootstrap(confusion: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,22 +1,30 @@
-"""Classifies the sources of a catalogue."""
+"""Classifies the sources of a catalogue, a chunk at a time."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
 
-from radgalkeras.classifier import Classifier, Verdicts, load_classifier
+from radgalkeras.chunks import Chunk, Judge, chunk_key, judge_chunk
+from radgalkeras.classifier import Classifier, load_classifier
+from radgalkeras.journal import Journal, journal_of
 from radgalkeras.result_table import check_table_path, result_table, write_table
-from radgalkeras.survey_gap import gap_flags, gap_note
+from tfrecords_builder import parallel
 from tfrecords_builder.catalogue.inputs import read_catalogue
-from tfrecords_builder.cutouts.cutout import Cutout
-from tfrecords_builder.cutouts.readers import PathArg, choose_reader
-from tfrecords_builder.cutouts.stream import stream_cutouts
+from tfrecords_builder.cutouts.cutout import mosaic_band
+from tfrecords_builder.cutouts.readers import CutoutReader, PathArg, choose_reader
 from tfrecords_builder.progress import progress_bar
+from tfrecords_builder.source import Source
 
 logger = logging.getLogger(__name__)
+
+_CHUNK = 256
+_MOST_NOTES = 3
 
 
 def predict(
@@ -29,48 +37,91 @@ def predict(
     survey: str | None = None,
     columns: Mapping[str, str] | None = None,
     ra_unit: str | None = None,
+    shares: Mapping[str, float] | None = None,
+    embeddings: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> Table:
     """Give one row for each input row, in order, and write it to `out` if that is given.
 
-    A row has the input's columns, `id`, `class`, `p_<name>` for each class, and `flag`. A flagged
-    row has no class. `inputs` may be an astropy table; the rest is as for `build_records`.
+    A row has the input's columns, `id`, `class`, `p_<name>` for each class, and `flag`. With `out`,
+    the same call resumes an interrupted run. `inputs` may be an astropy table.
+
+    Args:
+        shares: Each class's share of this population, if it differs from the training sample's.
+        embeddings: Add a column of vectors, in which like sources lie close together.
+        Others: As for `build_records`.
     """
     if out:
         check_table_path(Path(out), overwrite)
+    on_dask = parallel.wants_dask(workers, scheduler)
     classifier = load_classifier(model)
+    classifier = classifier.for_population(shares) if shares else classifier
     reader = choose_reader(images, mosaic, survey)
     sources, table = read_catalogue(inputs, reader, columns=columns, ra_unit=ra_unit)
-    side = classifier.card.side
-    locations = reader.locate(sources, side)
-
-    probabilities = np.full((len(sources), len(classifier.classes)), np.nan, np.float32)
-    flags = np.full(len(sources), "", object)
-    said: set[str] = set()
-    with progress_bar("Classifying", len(sources)) as advance:
-        for chunk in stream_cutouts(sources, locations, side):
-            usable = {row: cutout for row, cutout in chunk.items() if not isinstance(cutout, str)}
-            flags[list(chunk)] = [
-                cutout if isinstance(cutout, str) else "" for cutout in chunk.values()
-            ]
-            verdicts = _judge(classifier, list(usable.values()), said)
-            probabilities[list(usable)], flags[list(usable)] = verdicts
-            advance(len(chunk))
-    ids = [source.id for source in sources]
-    result = result_table(table, ids, classifier.classes, probabilities, flags.tolist())
-    if out:
-        write_table(result, Path(out))
+    judge = Judge(classifier, embeddings)
+    with ExitStack() as stack:
+        journal = stack.enter_context(journal_of(Path(out))) if out else None
+        engine = parallel.dask(workers, scheduler) if on_dask else parallel.threads()
+        with closing(judge.mosaics), engine as running:
+            answers = _answer_all(sources, reader, judge, running, journal)
+        ids = [source.id for source in sources]
+        del sources
+        result = result_table(table, ids, classifier.classes, answers)
+        name = "in memory" if isinstance(model, Classifier) else Path(model).stem
+        result.meta["model"] = f"{name} {classifier.digest} (radgalkeras {version('radgalkeras')})"
+        if out:
+            write_table(result, Path(out))
     return result
 
 
-def _judge(classifier: Classifier, cutouts: list[Cutout], said: set[str]) -> Verdicts:
-    """Classify and flag. Each kind of image that is not the model's is told of once."""
-    card = classifier.card
-    gaps = gap_flags(card, [each.pixel_scale for each in cutouts], [each.beam for each in cutouts])
-    for cutout, gap in zip(cutouts, gaps, strict=True):
-        if (kind := f"{cutout.survey} {cutout.pixel_scale:.2g} {bool(gap)}") not in said:
-            said.add(kind)
-            if note := gap_note(card, cutout.survey, cutout.pixel_scale, cutout.beam):
+def _answer_all(
+    sources: Sequence[Source],
+    reader: CutoutReader,
+    judge: Judge,
+    engine: parallel.Engine,
+    journal: Journal | None,
+) -> dict[str, np.ndarray]:
+    """The arrays of `judge_chunk` for every source. Images are read mosaic by mosaic."""
+    locations = reader.locate(sources, judge.classifier.card.side)
+    order = np.array(sorted(range(len(sources)), key=lambda row: mosaic_band(locations[row])))
+    settings = f"{version('radgalkeras')} {judge.classifier.digest} {judge.embeddings}"
+    answers: dict[str, np.ndarray] = {}
+    said: set[str] = set()
+    submitted: deque[tuple[np.ndarray, bytes]] = deque()
+
+    def store(rows: np.ndarray, found: dict[str, np.ndarray]) -> None:
+        for note in set(found.pop("notes").tolist()) - said - {""}:
+            if len(said) < _MOST_NOTES:
+                said.add(note)
                 logger.warning("%s", note)
-    images, noise = [each.pixels for each in cutouts], [each.noise for each in cutouts]
-    return classifier.classify(images, noise).flagged(gaps)
+        for name, values in found.items():
+            if values.dtype.kind == "U":  # As shared objects, until the longest text is known.
+                texts, places = np.unique(values, return_inverse=True)
+                values = texts.astype(object)[places]
+            if name not in answers:
+                answers[name] = np.empty((len(sources), *values.shape[1:]), values.dtype)
+            answers[name][rows] = values
+        advance(len(rows))
+
+    def unfinished() -> Iterator[Chunk]:
+        for start in range(0, len(order), _CHUNK):
+            rows = order[start : start + _CHUNK]
+            chunk = [(sources[row], locations[row]) for row in rows.tolist()]
+            key = chunk_key(chunk, settings) if journal else b""
+            if journal and (found := journal.get(key)):
+                store(rows, found)
+            else:
+                submitted.append((rows, key))
+                yield chunk
+
+    with progress_bar("Classifying", len(sources)) as advance:
+        shared = judge.packed() if engine.is_remote else judge
+        with closing(engine.map(judge_chunk, unfinished(), shared)) as results:
+            for found in results:
+                rows, key = submitted.popleft()
+                if journal:
+                    journal.add(key, found)
+                store(rows, found)
+    return answers

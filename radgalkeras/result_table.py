@@ -1,7 +1,9 @@
 """The table of predictions, and its file formats."""
 
+import functools
 import re
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -32,17 +34,18 @@ def check_table_path(path: Path, overwrite: bool) -> None:
 
 
 def result_table(
-    inputs: Table, ids: list[str], classes: list[str], probabilities: np.ndarray, flags: list[str]
+    inputs: Table, ids: list[str], classes: list[str], answers: dict[str, np.ndarray]
 ) -> Table:
     """The input's columns and ours. One of the input's with a name of ours becomes `input_...`."""
-    best = np.array(classes)[np.nan_to_num(probabilities).argmax(axis=1)]
-    ours = {"id": np.array(ids), "class": np.where(np.array(flags, bool), "", best)}
-    for name, column in zip(classes, probabilities.T, strict=True):
+    ours = {"id": np.array(ids), "class": answers["classes"].astype(str)}
+    for name, column in zip(classes, answers["probabilities"].T, strict=True):
         ours[f"p_{name}"] = MaskedColumn(column, mask=np.isnan(column))
-    ours["flag"] = np.array(flags)
+    ours["flag"] = answers["flags"].astype(str)
+    if "embeddings" in answers:
+        ours["embedding"] = answers["embeddings"]
 
     result = Table()
-    taken = {name.casefold() for name in ours}
+    taken = {name.casefold() for name in ours} | {"model"}
     for name, column in inputs.columns.items():
         holds_ids = column.ndim == 1 and cells.texts(column) == ids
         if name.casefold() == "id" and holds_ids:
@@ -51,7 +54,7 @@ def result_table(
         while name.casefold() in taken or (name != column.name and name in inputs.colnames):
             name = f"input_{name}"
         result[name] = column if column.dtype.kind != "O" else _typed(column, keep_text=holds_ids)
-    result.update(ours)
+    result.update(ours, copy=False)
     return result
 
 
@@ -69,16 +72,25 @@ def _typed(column: Column, keep_text: bool) -> Column:
 def write_table(table: Table, path: Path) -> None:
     kind = _FORMATS[path.suffix.lower()]
     table = table.copy(copy_data=False)
+    if kind == "votable":  # Of a table's metadata it keeps only this.
+        table.meta["description"] = f"model: {table.meta['model']}"
+    if kind == "ascii.csv":  # It has neither metadata nor arrays.
+        if "embedding" in table.colnames and table["embedding"].ndim > 1:
+            vectors = np.asarray(table.columns.pop("embedding")).T
+            table.update({f"embedding_{number}": values for number, values in enumerate(vectors)})
+        table["model"] = np.full(len(table), table.meta["model"], object)
+    if kind == "fits":
+        table.meta["model"] = _escaped(table.meta["model"])
     for name in table.colnames:
-        is_text = table[name].dtype.kind in "US" and table[name].ndim == 1
+        is_text = table[name].dtype.kind in "USO" and table[name].ndim == 1
         if kind == "ascii.csv":
             if is_text:
-                table[name] = list(map(_as_spreadsheet_text, cells.texts(table[name])))
+                table[name] = _each_text(_as_spreadsheet_text, table[name])
             if _FORMULA.match(name):
                 table.rename_column(name, _as_spreadsheet_text(name))
         elif kind == "fits":  # FITS holds only ASCII.
             if is_text:
-                table[name] = list(map(_escaped, cells.texts(table[name])))
+                table[name] = _each_text(_escaped, table[name])
             if not name.isascii():
                 table.rename_column(name, _escaped(name))
     # Writers remark on each name or unit that is outside their format's standard.
@@ -89,6 +101,10 @@ def write_table(table: Table, path: Path) -> None:
             raise InputError(
                 f"cannot write {path} ({error}); try .ecsv, which holds any table"
             ) from None
+
+
+def _each_text(change: Callable[[str], str], column: Column) -> list[str]:
+    return list(map(functools.lru_cache(1024)(change), cells.texts(column)))
 
 
 def _as_spreadsheet_text(text: str) -> str:

@@ -1,98 +1,139 @@
-"""Exports a classifier as a SavedModel for TF Serving, with its pre-processing inside."""
+"""Exports a classifier as a SavedModel for TF Serving, with all of its steps inside."""
 
+import math
+from collections.abc import Mapping
 from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras import ops
+from tensorflow_serving.apis import prediction_log_pb2
 
-from radgalkeras.classifier import COLOUR, NO_EMISSION, Classifier, load_classifier
-from radgalkeras.datasets import decode_picture
+from radgalkeras import graph_images
+from radgalkeras.classifier import Classifier, load_classifier
+from radgalkeras.flags import WITHHOLDING, Flag, bits, flag_text
+from radgalkeras.image_stream import decode_picture
+from radgalkeras.subjects import beam_on_model
+from radgalkeras.survey_gap import is_other_beam
 from tfrecords_builder import preprocessing
 from tfrecords_builder.atomic import staged
-from tfrecords_builder.cutouts.cutout import BLANK, BLANK_CENTRE
 from tfrecords_builder.cutouts.readers import PathArg
+from tfrecords_builder.framing import rescale
+
+WARM_UP = Path("assets.extra", "tf_serving_warmup_requests")
 
 
-def export(model: Classifier | PathArg, out: PathArg) -> Path:
-    """Write the next numbered version under `out`, and give its folder. Earlier ones stay."""
+def export(
+    model: Classifier | PathArg, out: PathArg, *, shares: Mapping[str, float] | None = None
+) -> Path:
+    """Write the next numbered version under `out`, and give its folder. Earlier ones stay.
+
+    `shares` is as for `predict`.
+    """
     classifier = load_classifier(model)
+    classifier = classifier.for_population(shares) if shares else classifier
     card = classifier.card
 
-    def serve(image: tf.Tensor) -> dict[str, tf.Tensor]:
+    def planes_of(image: tf.Tensor) -> tf.Tensor:
         images = tf.reshape(image, tf.concat([tf.shape(image)[:3], [card.channels]], 0))
-        images = tf.ensure_shape(images, (None, None, None, card.channels))
-        images = preprocessing.blank_zero_fill(_fit_square(images, card.side), ops)
-        noise = measure_noise(images) if card.channels == 1 else tf.zeros(tf.shape(images)[:1])
-        return _answer(classifier, images, noise)
+        return tf.ensure_shape(images, (None, None, None, card.channels))
+
+    def serve(image: tf.Tensor) -> dict[str, tf.Tensor]:
+        images = graph_images.fit_square(planes_of(image), card.side)
+        return _answer(classifier, preprocessing.blank_zero_fill(images, ops))
+
+    def serve_scaled(
+        image: tf.Tensor, pixel_scale: tf.Tensor, beam: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        axes = tf.reshape(beam, (tf.shape(pixel_scale)[0], -1))
+        axes = tf.stack([axes[:, 0], axes[:, -1]], axis=1)
+        step = card.framing.step(pixel_scale, ops)
+        images = preprocessing.blank_zero_fill(planes_of(image), ops)
+        planes = rescale(
+            tf.transpose(images, (0, 3, 1, 2)), step[:, None, None, None], card.side, ops
+        )
+        return _answer(
+            classifier,
+            tf.transpose(planes, (0, 2, 3, 1)),
+            beam=beam_on_model(card, axes, pixel_scale[:, None], step[:, None], ops),
+            other_beam=is_other_beam(card, pixel_scale, axes, ops),
+        )
 
     def serve_encoded(image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
         images = tf.map_fn(
-            lambda encoded: _fit_square(decode_picture(encoded, 3)[None, ::-1], card.side)[0],
+            lambda file: graph_images.fit_square(decode_picture(file, 3)[None, ::-1], card.side)[0],
             image_bytes,
             fn_output_signature=tf.TensorSpec((card.side, card.side, 3)),
         )
-        return _answer(classifier, images, tf.zeros(tf.shape(images)[:1]))
+        return _answer(classifier, images)
+
+    def spec(name: str, shape: tuple[None] | None, dtype: tf.DType = tf.float32) -> tf.TensorSpec:
+        return tf.TensorSpec(shape, dtype, name)
 
     # Unlike tf.saved_model.save, this keeps variables where the server's session looks for them.
     archive = keras.export.ExportArchive()
     archive.track(classifier)
-    archive.add_endpoint("serving_default", serve, [tf.TensorSpec(None, tf.float32, "image")])
-    encoded = tf.TensorSpec((None,), tf.string, "image_bytes")
-    archive.add_endpoint("serve_encoded", serve_encoded, [encoded])
+    archive.add_endpoint("serving_default", serve, [spec("image", None)])
+    archive.add_endpoint("serve_encoded", serve_encoded, [spec("image_bytes", (None,), tf.string)])
+    scaled = [spec("image", None), spec("pixel_scale", (None,)), spec("beam", None)]
+    archive.add_endpoint("serve_scaled", serve_scaled, scaled)
     versions = [int(path.name) for path in Path(out).glob("*") if path.name.isdecimal()]
     folder = Path(out) / str(max(versions, default=0) + 1)
     with staged(folder) as temporary:  # The server polls for numbered folders.
         archive.write_out(str(temporary), verbose=False)
+        _write_warm_up(temporary / WARM_UP, card.side, card.channels)
     return folder
 
 
-def _answer(classifier: Classifier, images: tf.Tensor, noise: tf.Tensor) -> dict[str, tf.Tensor]:
-    card = classifier.card
-    probabilities, empty = classifier.call(images[..., : card.channels], noise)
+def _answer(
+    classifier: Classifier,
+    images: tf.Tensor,
+    beam: tf.Tensor | None = None,
+    other_beam: tf.Tensor = False,
+) -> dict[str, tf.Tensor]:
+    """The outputs for `card.side` squares. Those with three channels count as clipped already."""
+    card, count = classifier.card, tf.shape(images)[0]
+    noise = graph_images.measure_noise(images) if images.shape[-1] == 1 else tf.zeros([count])
+    beam = tf.fill((count, 2), card.beam_pixels) if beam is None else beam
+    raw, embeddings, codes = classifier.call(images[..., : card.channels], noise, beam)
     known, middle = tf.math.is_finite(images), slice(card.side // 2 - 1, card.side // 2 + 1)
-    highest = tf.reduce_max(tf.where(known, images, -np.inf), (1, 2, 3))
-    lowest = tf.reduce_min(tf.where(known, images, np.inf), (1, 2, 3))
-    problems = {NO_EMISSION: empty}
-    if images.shape[-1] > card.channels:
-        problems[COLOUR] = tf.reduce_any(known & (images != images[..., :1]), (1, 2, 3))
-    problems[BLANK_CENTRE] = ~tf.reduce_any(known[:, middle, middle], (1, 2, 3))
-    problems[BLANK] = highest <= lowest
-    flag = tf.fill(tf.shape(empty), "")
-    for text, applies in problems.items():
-        flag = tf.where(applies, text, flag)
+    highest = tf.reduce_max(tf.where(known, images, -math.inf), (1, 2, 3))
+    lowest = tf.reduce_min(tf.where(known, images, math.inf), (1, 2, 3))
+    is_colour = tf.reduce_any(known & (images != images[..., :1]), (1, 2, 3))
+    problems = {
+        Flag.BLANK: highest <= lowest,
+        Flag.BLANK_CENTRE: ~tf.reduce_any(known[:, middle, middle], (1, 2, 3)),
+        Flag.COLOUR: is_colour & (card.channels == 1),
+        Flag.GREY: ~is_colour & (card.channels > 1),
+        Flag.OTHER_BEAM: other_beam,
+    }
+    probabilities, codes = classifier.decide(raw, embeddings, codes + bits(problems, ops), ops)
     names = tf.gather(card.classes, tf.argmax(probabilities, axis=1))
-    return {"probabilities": probabilities, "class": tf.where(flag == "", names, ""), "flag": flag}
+    # Each withholding flag hides those after it, so its lowest bit alone gives the text.
+    withheld = tf.bitwise.bitwise_and(codes, WITHHOLDING)
+    first = tf.bitwise.bitwise_and(withheld, -withheld)
+    reasons = [flag_text(code) if code.bit_count() == 1 else "" for code in range(WITHHOLDING + 1)]
+    doubts = list(map(flag_text, range(0, 2 * max(Flag), WITHHOLDING + 1)))
+    flag = tf.where(first > 0, tf.gather(reasons, first), tf.gather(doubts, codes // len(reasons)))
+    return {"probabilities": probabilities, "class": tf.where(first > 0, "", names), "flag": flag}
 
 
-def _fit_square(images: tf.Tensor, side: int) -> tf.Tensor:
-    """Crop or pad with NaN about the centre, for a size that is known only when serving."""
-    start = (tf.shape(images)[1:3] - side) // 2
-    padding = tf.maximum(-start, 0)
-    top, left = tf.unstack(start + padding, 2)
-    margins = [[0, 0], [padding[0]] * 2, [padding[1]] * 2, [0, 0]]
-    square = tf.pad(images, margins, constant_values=np.nan)[
-        :, top : top + side, left : left + side
-    ]
-    return tf.ensure_shape(square, (None, side, side, images.shape[-1]))
-
-
-def measure_noise(images: tf.Tensor) -> tf.Tensor:
-    """`preprocessing.measure_noise` of each image, in the graph."""
-    pixels = tf.reshape(images, (tf.shape(images)[0], -1))
-    pixels = tf.cast(tf.sort(tf.where(tf.math.is_finite(pixels), pixels, np.inf)), tf.float64)
-    kept = tf.math.is_finite(pixels)
-    for _ in range(preprocessing.NOISE_ITERATIONS + 1):
-        count = tf.maximum(tf.math.count_nonzero(kept, 1, keepdims=True), 1)
-
-        def mean(values: tf.Tensor, kept: tf.Tensor = kept, count: tf.Tensor = count) -> tf.Tensor:
-            total = tf.reduce_sum(tf.where(kept, values, tf.zeros_like(values)), 1, keepdims=True)
-            return total / tf.cast(count, tf.float64)
-
-        noise = tf.sqrt(mean((pixels - mean(pixels)) ** 2))
-        first = tf.argmax(tf.cast(kept, tf.int32), 1)[:, None]
-        middle = tf.gather(pixels, first + tf.concat([count - 1, count], 1) // 2, batch_dims=1)
-        median = tf.reduce_mean(middle, 1, keepdims=True)
-        kept &= tf.abs(pixels - median) <= preprocessing.CLIP_SIGMAS * noise
-    return tf.cast(noise[:, 0], tf.float32)
+def _write_warm_up(path: Path, side: int, channels: int) -> None:
+    """One request for each signature, which the server runs before it takes any other."""
+    ramp = np.indices((1, side, side, channels)).sum(axis=0)
+    image, picture = ramp.astype(np.float32), tf.io.encode_png(ramp[0].astype(np.uint8)).numpy()
+    unknown = np.full(1, np.nan, np.float32)
+    requests = {
+        "serving_default": {"image": image},
+        "serve_encoded": {"image_bytes": [picture]},
+        "serve_scaled": {"image": image, "pixel_scale": unknown, "beam": unknown},
+    }
+    path.parent.mkdir()
+    with tf.io.TFRecordWriter(str(path)) as file:
+        for signature, inputs in requests.items():
+            log = prediction_log_pb2.PredictionLog()
+            log.predict_log.request.model_spec.signature_name = signature
+            for name, value in inputs.items():
+                log.predict_log.request.inputs[name].CopyFrom(tf.make_tensor_proto(value))
+            file.write(log.SerializeToString())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from astropy.table import Table
 
+from radgalkeras.flags import SEPARATOR
 from tfrecords_builder.records.manifest import MANIFEST, Manifest
 from tfrecords_builder.records.reader import Records
 
@@ -37,7 +38,7 @@ def describe_records(records: Records) -> str:
 
 
 def describe_classifier(classifier: "Classifier") -> str:
-    card, parameters = classifier.card, classifier.count_params()
+    card, parameters = classifier.card, classifier.network.count_params()
     training = card.training
     lines = [
         f"A classifier of {', '.join(card.classes)}, with {parameters:,} parameters",
@@ -51,6 +52,10 @@ def describe_classifier(classifier: "Classifier") -> str:
     if transfer := training.get("transfer"):
         parent = f"a model for {transfer['survey']}" if transfer["survey"] else "another model"
         lines.append(f"Started from {parent}, by method {transfer['method']}")
+    if ssl := training.get("ssl"):
+        lines.append(f"{ssl['method']}, with a pool of {ssl['pool']} images")
+    if not card.temperature:
+        lines.append("Its probabilities are not calibrated, for want of validation sources")
     if folds := training.get("cross_validation"):
         lines.append(
             f"Cross-validated accuracy {_share(folds['accuracy'], folds['interval'])} "
@@ -62,8 +67,10 @@ def describe_classifier(classifier: "Classifier") -> str:
 def describe_scores(scores: dict[str, Any]) -> str:
     accuracy = _share(scores["accuracy"], scores["intervals"]["accuracy"])
     auc = "" if scores["auc"] is None else f", AUC {scores['auc']:.3f}"
+    alone = (scores["shortcut"] or {}).get("brightness_only")
     return (
         f"Accuracy {accuracy} on {scores['n']} test sources; macro F1 {scores['macro_f1']:.3f}{auc}"
+        + (f". Brightness alone: {alone['accuracy']:.1%}" if alone else "")
     )
 
 
@@ -71,7 +78,12 @@ def describe_predictions(table: Table) -> str:
     classes, flags = table["class"].tolist(), table["flag"].tolist()
     found = ", ".join(f"{name} {count}" for name, count in sorted(Counter(classes).items()) if name)
     lines = [f"Classified {sum(map(bool, classes))} of {len(classes)} sources. {found}".rstrip()]
-    reasons = Counter(re.sub(r"^.*?\.(?:f\w+|png|jpe?g|gz): ", "", flag) for flag in flags if flag)
+    reasons: Counter[str] = Counter()
+    for flag, count in Counter(filter(None, flags)).items():
+        reason = re.sub(r"^.*?\.(?:f\w+|png|jpe?g|gz): ", "", flag)
+        reasons.update(
+            dict.fromkeys(reason.split(SEPARATOR) if reason == flag else [reason], count)
+        )
     lines += [f"  {count} flagged: {reason}" for reason, count in reasons.most_common(_LISTED)]
     return "\n".join(lines)
 

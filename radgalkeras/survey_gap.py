@@ -1,37 +1,32 @@
 """What to say when images come from another survey than a model's."""
 
 import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from radgalkeras.card import Card
-from tfrecords_builder.surveys import beam_width, beams_differ, find_survey, scales_differ
+from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.surveys import BEAM_TOLERANCE, beam_width, find_survey
 
-_SAME_PIXELS = 1.02
+# Where a beam is unknown, pixels this much larger or smaller are taken to mean another one.
+_PIXEL_TOLERANCE = 2.0
 
 
-def gap_flags(
-    card: Card, pixel_scales: Sequence[float] | np.ndarray, beams: Sequence[object] | np.ndarray
-) -> list[str]:
-    """For each image, why the model's answer does not hold for its beam or pixels, or ""."""
-    scales, axes = np.array(pixel_scales, float), np.array(beams, float).reshape(-1, 2)
-    flags = [""] * len(scales)
-    for row in np.flatnonzero(scales_differ(scales, card.pixel_scale)):
-        flags[row] = f'its pixels are {scales[row]:.3g}" and the model\'s {card.pixel_scale:.3g}"'
-    for row in np.flatnonzero(beams_differ(axes, card.beam)):
-        theirs, ours = beam_width(axes[row]), beam_width(card.beam)
-        flags[row] = f'its beam is {theirs:.3g}" and the model\'s {ours:.3g}"'
-    return flags
+def is_other_beam(card: Card, pixel_scale: Array, beam: Array, xp: Any = np) -> Array:
+    """Whether the model's answer does not hold for each image. `beam` is `(..., 2)`."""
+    width = xp.sqrt(xp.prod(beam, axis=-1)) / float(beam_width(card.beam))
+    by_beam = xp.maximum(width, 1 / xp.where(width > 0, width, 1.0)) > BEAM_TOLERANCE
+    by_pixels = xp.abs(xp.log(card.framing.step(pixel_scale, xp))) > math.log(_PIXEL_TOLERANCE)
+    return xp.where(width > 0, by_beam, by_pixels & (card.channels == 1))
 
 
 def gap_note(card: Card, survey: str | None, pixel_scale: float | None, beam: object) -> str:
     """The gap between the model's survey and this one, with the remedies, or "" if none shows."""
-    too_far = beams_differ(beam, card.beam) or scales_differ(pixel_scale, card.pixel_scale)
-    if survey and card.survey:
-        is_other = survey != card.survey
-    else:  # Most mosaics do not name their survey.
-        is_other = scales_differ(pixel_scale, card.pixel_scale, _SAME_PIXELS)
+    scale = np.float64(pixel_scale)
+    too_far = is_other_beam(card, scale, np.array(beam, float).reshape(-1))
+    # Most mosaics do not name their survey.
+    is_other = survey != card.survey if survey and card.survey else card.framing.step(scale) != 1
     if not (too_far or is_other):
         return ""
     target = f"--match-survey {survey}" if find_survey(survey or "").noise else "--match-beam"

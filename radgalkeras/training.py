@@ -1,7 +1,6 @@
 """From records to a stored classifier."""
 
 import dataclasses
-import hashlib
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,11 +9,19 @@ from typing import Any
 import keras
 import numpy as np
 
-from radgalkeras.classifier import Classifier, check_model_path, load_classifier
+from radgalkeras.checkpoints import RunFiles
+from radgalkeras.classifier import Classifier, load_classifier
 from radgalkeras.cross_validation import cross_validate
+from radgalkeras.devices import choose_strategy, copy_network
 from radgalkeras.field import fit_views
 from radgalkeras.fitting import fit_network
-from radgalkeras.recipes import NETWORKS, RECIPES, Recipe, choose_recipe
+from radgalkeras.model_file import check_model_path
+from radgalkeras.networks import NETWORKS
+from radgalkeras.recipes import RECIPES, Recipe, choose_recipe
+from radgalkeras.ssl.base import SemiSupervised
+from radgalkeras.ssl.fitting import fit_with_pool
+from radgalkeras.ssl.methods import choose_learner
+from radgalkeras.ssl.pool import draw_labels, gather_pool
 from radgalkeras.transfer import choose_method, transfer_network
 from tfrecords_builder.atomic import refuse_existing, staged
 from tfrecords_builder.cutouts.readers import PathArg, as_list
@@ -32,10 +39,15 @@ def train(
     recipe: str | Recipe | None = None,
     parent: Classifier | PathArg | None = None,
     transfer: str | int | None = None,
+    ssl: str | type[SemiSupervised] | None = None,
+    labels: int | None = None,
+    unlabelled: Records | PathArg | Sequence[PathArg] | None = None,
+    keep_pretraining: PathArg | None = None,
     epochs: int | None = None,
     steps: int | None = None,
     field: int | None = None,
     folds: int | None = None,
+    mixed_precision: bool = False,
     seed: int = 0,
     overwrite: bool = False,
 ) -> Classifier:
@@ -47,66 +59,85 @@ def train(
         recipe: "default", "quick", "paper" or a `Recipe`. If None, the parent's or else "default".
         parent: A classifier to start from, whose network is used in place of the recipe's.
         transfer: The method of `transfer_network`: "0" (the default), "A" or "B".
+        ssl: A key of `SSL_METHODS`. If None, "dta" with `unlabelled`, "supervised" with `labels`.
+        labels: Keep this many labels of the training and validation sources, and hide the rest.
+        unlabelled: More sources to learn from. Their labels are ignored, and their test part too.
+        keep_pretraining: A folder in which pre-training is kept, for runs on the same images.
         epochs, steps: Another length than the recipe's.
         field: The side, in pixels, of the central square that the network sees.
         folds: First cross-validate in this many folds of the training and validation sources.
+        mixed_precision: Compute the convolutions in bfloat16. The classifier is float32 anyway.
     """
     if parent is None and transfer is not None:
         raise InputError("--transfer needs a model to start from; give one with --from")
-    start, method = (
-        None if parent is None else load_classifier(parent),
-        choose_method(transfer or 0),
-    )
-    recipe = choose_recipe(recipe or _recipe_of(start), epochs, steps, field)
-    if not isinstance(records, Records):
-        records = load_records(*as_list(records))
     path = check_model_path(out, overwrite) if out else None
     if path:
         refuse_existing(curves_path(path), overwrite)
-    training, validation = records["train"], records["validation"]
-    _check_classes(training)
-    recipe = _fit_to_parent(recipe, start, training) if start else recipe
-    recipe = dataclasses.replace(recipe, views=fit_views(recipe.views, training))
+    start = None if parent is None else load_classifier(parent)
+    method, learner = choose_method(transfer or 0), choose_learner(ssl, labels, unlabelled)
+    records = _opened(records)
+    _check_classes(records["train"])
+    if labels is not None:
+        if folds:
+            raise InputError("--folds needs every label, so it cannot go with --labels")
+        records = draw_labels(records, labels, seed)
+    others = None if unlabelled is None else _opened(unlabelled)
+    channels = records.manifest.channels
+    plan = choose_recipe(recipe or _recipe_of(start), channels, bool(learner), epochs, steps, field)
+    plan = _fit_to_parent(plan, start, records) if start else plan
+    # With --labels the field is fitted to all the images, so that it does not vary with the draw.
+    shown = records[records.index["split"] != "test"] if labels else records["train"]
+    plan = dataclasses.replace(plan, views=fit_views(plan.views, shown))
     logger.info(
         "Training the %s recipe on %d sources, seeing their central %d pixels.",
-        *(recipe.name, len(training), recipe.views.field),
+        *(plan.name, len(records["train"]), plan.views.field),
     )
-
-    checkpoints: set[Path] = set()
+    checkpoints = RunFiles(path, seed, keep_pretraining)
 
     def fit(training: Records, validation: Records, **about: Any) -> Classifier:
         keras.utils.set_random_seed(seed)
-        if start:
-            network = transfer_network(start, method, training.classes)
-            about["transfer"] = {"method": method, "survey": start.card.survey}
-        else:
-            shape = len(training.classes), recipe.views.size, training.manifest.channels
-            network = NETWORKS[recipe.network](*shape)
-        checkpoint = path and _checkpoint_path(path, network, training, validation, recipe, seed)
-        checkpoints.update([checkpoint] if checkpoint else [])
-        history = fit_network(network, training, validation, recipe, seed, checkpoint)
-        about |= {"recipe": dataclasses.asdict(recipe), "seed": seed, "sources": len(training)}
+        pool = gather_pool(records, training, validation, others, plan.views) if learner else None
+        with choose_strategy().scope():
+            if start:
+                network = transfer_network(start, method, training.classes)
+                about["transfer"] = {"method": method, "survey": start.card.survey}
+            else:
+                network = NETWORKS[plan.network](len(training.classes), plan.views.size, channels)
+            network = copy_network(network, "mixed_bfloat16") if mixed_precision else network
+            if learner and pool:
+                about["ssl"] = {"method": learner.__name__, "pool": len(pool)}
+                parts = training, validation, pool
+                history = fit_with_pool(network, learner, *parts, plan, seed, checkpoints)
+            else:
+                checkpoint = checkpoints.of(network, plan, training, validation)
+                history = fit_network(network, training, validation, plan, seed, checkpoint)
+        about |= {"recipe": dataclasses.asdict(plan), "seed": seed, "sources": len(training)}
         return Classifier.wrap(
             network,
-            recipe.views,
+            plan.views,
             training,
             validation,
-            average_orientations=recipe.average_orientations,
+            unlabelled=pool,
+            average_orientations=plan.average_orientations,
             parent=start,
             training=about | {"history": history},
         )
 
     scores = {"cross_validation": cross_validate(records, folds, seed, fit, start)} if folds else {}
-    classifier = fit(training, validation, **scores)
+    classifier = fit(records["train"], records["validation"], **scores)
     if path:
         from radgalkeras import plots  # Slow to import.
 
         classifier.save(path, overwrite)
+        history = classifier.card.training["history"]
         with staged(curves_path(path)) as temporary:
-            temporary.write_bytes(plots.learning_curves(classifier.card.training["history"]))
-    for checkpoint in checkpoints:
-        checkpoint.unlink(missing_ok=True)
+            temporary.write_bytes(plots.learning_curves(history, classifier.classes))
+    checkpoints.remove()
     return classifier
+
+
+def _opened(records: Records | PathArg | Sequence[PathArg]) -> Records:
+    return records if isinstance(records, Records) else load_records(*as_list(records))
 
 
 def curves_path(model: Path) -> Path:
@@ -129,8 +160,8 @@ def _fit_to_parent(recipe: Recipe, parent: Classifier, records: Records) -> Reci
     known = card.pixel_scale and manifest.pixel_scale
     is_alike = known and not scales_differ(card.pixel_scale, manifest.pixel_scale)
     field = recipe.views.field or (card.field if is_alike else None)
-    views = dataclasses.replace(recipe.views, size=card.size, field=field)
-    return dataclasses.replace(recipe, network=parent.network.name, views=views)
+    views = dataclasses.replace(recipe.views, size=card.size, field=field, polar=card.polar)
+    return dataclasses.replace(recipe, network=parent.network.name, views=views, pretraining=0)
 
 
 def _check_classes(training: Records) -> None:
@@ -146,22 +177,3 @@ def _check_classes(training: Records) -> None:
             f"the class {training.classes[counts.argmin()]} has no training source; "
             "add some, or rebuild the records with --classes"
         )
-
-
-def _checkpoint_path(
-    model: Path,
-    network: keras.Model,
-    training: Records,
-    validation: Records,
-    recipe: Recipe,
-    seed: int,
-) -> Path:
-    """Named after all that shapes the run, so that another run neither resumes nor replaces it."""
-    manifest = training.manifest
-    settings = recipe, seed, manifest.pixels, manifest.side, len(network.trainable_weights)
-    digest = hashlib.sha256(repr(settings).encode())
-    names = ("digest", "label", "noise", "beam", "pixel_scale")
-    columns = [part.index[name] for part in (training, validation) for name in names]
-    for array in (*columns, *network.get_weights()):
-        digest.update(array.tobytes())
-    return model.with_suffix(f".{digest.hexdigest()[:12]}.checkpoint")

@@ -7,9 +7,12 @@ import dataclasses
 import math
 from typing import Literal, Self
 
-import numpy as np
 from keras import ops
 
+from radgalkeras.draws import Draws
+from radgalkeras.light import UNCHANGED, Light, degrade, retouch
+from radgalkeras.polar import polar_grid, polar_orientations
+from radgalkeras.resampling import centre, resample, square_grid
 from tfrecords_builder import preprocessing
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.preprocessing import Array
@@ -20,7 +23,7 @@ class Views:
     """How images become a network's input.
 
     Attributes:
-        size: The side of the network's input, in its own pixels.
+        size: The side of the network's input, in its own pixels, or its number of rings.
         field: The side of the central square that it shows, in the image's pixels. It is even.
             None lets `fit_views` choose it from the training images.
         rotation: "random" for any angle; "degrees" for the paper's copies at 1, 2, 3... degrees,
@@ -28,6 +31,8 @@ class Views:
         flip: Whether to mirror half of the views.
         zoom: The field changes by a random factor of up to 1 + `zoom`, either way.
         shift: The centre moves by up to this share of the field.
+        polar: Whether a view is `size` rings by twice as many angles, instead of a square.
+        light: The random changes of light.
     """
 
     size: int = 64
@@ -36,6 +41,8 @@ class Views:
     flip: bool = True
     zoom: float = 0.25
     shift: float = 0.02
+    polar: bool = False
+    light: Light = UNCHANGED
 
     def __post_init__(self) -> None:
         if self.field is not None and (self.field < 2 or self.field % 2):
@@ -45,7 +52,9 @@ class Views:
 
     def upright(self) -> Self:
         """The same field with no augmentation, for validation and prediction."""
-        return dataclasses.replace(self, rotation=None, flip=False, zoom=0.0, shift=0.0)
+        return dataclasses.replace(
+            self, rotation=None, flip=False, zoom=0.0, shift=0.0, light=UNCHANGED
+        )
 
     @property
     def is_upright(self) -> bool:
@@ -55,6 +64,10 @@ class Views:
     def repeat(self) -> bool:
         """Whether every epoch shows the same views."""
         return self == dataclasses.replace(self.upright(), rotation="degrees") or self.is_upright
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.size * (2 if self.polar else 1)
 
     @property
     def fixed_field(self) -> int:
@@ -67,108 +80,82 @@ class Views:
         """The side of the central square that any view can touch."""
         if self.is_upright:
             return self.fixed_field
-        return preprocessing.rotation_side(self.fixed_field * (1 + self.zoom + 2 * self.shift) + 2)
+        widest = self.fixed_field * (1 + self.zoom + 2 * self.shift) + 2
+        return 2 * math.ceil(widest / 2) if self.polar else preprocessing.rotation_side(widest)
+
+    def block(self, channels: int) -> int:
+        """The side of the blocks of pixels to average, lest sampling step over a hot spot."""
+        finest = 3.2 * _oversampling(self, channels) if self.polar else 2
+        return math.ceil(self.fixed_field / self.size / finest)
 
 
 def upright_views(images: Array, views: Views) -> Array:
     """The central field of clipped `(batch, side, side, channels)` images, in 0-1."""
     images = centre(images, views.fixed_field)
-    if views.field != views.size:
-        images, field = _shrink(images, views)
-        images = resample(images, views.size, field / views.size)
+    if views.polar or views.field != views.size:
+        block = views.block(images.shape[-1])
+        images = _sample(shrink(images, block), views, views.fixed_field / block)
     return preprocessing.scale(images, ops)
 
 
-def random_views(images: Array, views: Views, seed: Array, degrees: Array = 0.0) -> Array:
+def random_views(
+    images: Array,
+    views: Views,
+    seed: Array,
+    degrees: Array = 0.0,
+    noise: Array = 0.0,
+    shrunk: int | None = None,
+) -> Array:
     """Like `upright_views`, turned by `degrees` and then augmented as `views` says.
 
-    `seed` is an int32 scalar. Sky beyond the image is black.
+    Sky beyond the image is black.
+
+    Args:
+        seed: An int32 scalar.
+        noise: That of each image, if it is still to be clipped.
+        shrunk: The block by which `shrink` has already reduced the images, if it has.
     """
-    turn, mirror, zoom, down, across = (_uniform(seed, ops.shape(images)[0], n) for n in range(5))
-    angle = ops.cast(degrees, "float32") * (math.pi / 180)
-    images, field = _shrink(images, views)
-    images = resample(
-        images,
-        views.size,
-        step=field / views.size * ops.exp(zoom * math.log1p(views.zoom)),
-        angle=angle + turn * math.pi if views.rotation == "random" else angle,
-        mirror=ops.where(mirror < 0, -1.0, 1.0) if views.flip else 1.0,
-        shift=(down * views.shift * field, across * views.shift * field),
+    images = ops.cast(images, "float32")
+    draws = Draws(seed, ops.shape(images)[0])
+    images = degrade(images, noise, views.light, views.fixed_field, draws)
+    block = shrunk or views.block(images.shape[-1])
+    field = views.fixed_field / block
+    angle = ops.reshape(ops.cast(degrees, "float32"), (-1, 1, 1, 1)) * (math.pi / 180)
+    images = _sample(
+        images if shrunk else shrink(images, block),
+        views,
+        field * ops.exp(draws.between(-1, 1) * math.log1p(views.zoom)),
+        angle=angle + draws.between(-math.pi, math.pi) if views.rotation == "random" else angle,
+        mirror=ops.where(draws.between(0, 1) < 0.5, -1.0, 1.0) if views.flip else 1.0,
+        shift=tuple(draws.between(-1, 1) * views.shift * field for _ in "yx"),
     )
-    return preprocessing.scale(images, ops)
+    return retouch(preprocessing.scale(images, ops), views.light, draws)
 
 
-def _uniform(seed: Array, count: Array, stream: int) -> Array:
-    """Numbers in [-1, 1) from a hash, as `keras.random` takes no tensor for a TensorFlow seed."""
-    bits = ops.arange(count, dtype="int32") * 8 + stream
-    for _ in range(3):
-        bits = (bits + ops.cast(seed, "int32")) * 0x45D9F3B
-        bits = ops.bitwise_xor(bits, ops.bitwise_and(ops.right_shift(bits, 16), 0xFFFF))
-    return ops.cast(ops.right_shift(bits, 8), "float32") / 2**23
+def _oversampling(views: Views, channels: int) -> int:
+    """A radio hot spot is narrower than the outer rings, so each cell takes several samples."""
+    return 2 if views.polar and channels == 1 else 1
 
 
-def resample(
-    images: Array,
-    size: int,
-    step: Array,
-    angle: Array = 0.0,
-    mirror: Array = 1.0,
-    shift: tuple[Array, Array] = (0.0, 0.0),
-) -> Array:
-    """Sample each image bilinearly on a turned grid about its centre, with zeros beyond it.
-
-    `step` is in pixels, `angle` in radians (the picture turns from +x to +y), `mirror` is 1 or -1,
-    and `shift` is y and x in pixels. Each is one number, or one for every image.
-    """
-    _, side, _, channels = images.shape
-    step, angle, mirror, down, across = (
-        ops.reshape(ops.cast(value, "float32"), (-1, 1, 1))
-        for value in (step, angle, mirror, *shift)
-    )
-    grid = np.arange(size, dtype=np.float32) - (size - 1) / 2
-    rows, columns = step * grid[:, None], step * mirror * grid
-    cos, sin = ops.cos(angle), ops.sin(angle)
-    # A border of zeros lets every coordinate be clamped instead of masked.
-    stride, middle = side + 3, (side + 1) / 2
-    y = ops.clip(cos * rows - sin * columns + (middle + down), 0, side + 1)
-    x = ops.clip(sin * rows + cos * columns + (middle + across), 0, side + 1)
-    pixels = ops.reshape(ops.pad(images, ((0, 0), (1, 2), (1, 2), (0, 0))), (-1, channels))
-    image = ops.reshape(ops.arange(ops.shape(images)[0], dtype="int32"), (-1, 1, 1))
-    top, left = ops.floor(y), ops.floor(x)
-    corner = (image * stride + ops.cast(top, "int32")) * stride + ops.cast(left, "int32")
-
-    def row(start: Array) -> Array:
-        first, second = ops.take(pixels, start, axis=0), ops.take(pixels, start + 1, axis=0)
-        return first + (second - first) * (x - left)[..., None]
-
-    upper, lower = row(corner), row(corner + stride)
-    return upper + (lower - upper) * (y - top)[..., None]
+def _sample(images: Array, views: Views, field: Array, **placing: Array) -> Array:
+    cell = _oversampling(views, images.shape[-1])
+    grid = (polar_grid if views.polar else square_grid)(views.size * cell)
+    return shrink(resample(images, grid, field, **placing), cell, pad=False)
 
 
-def centre(images: Array, side: int) -> Array:
-    """Crop or zero-pad square images about their centre."""
-    margin = (images.shape[-2] - side) // 2
-    if margin >= 0:
-        return images[..., margin : margin + side, margin : margin + side, :]
-    leading = [(0, 0)] * (len(images.shape) - 3)
-    padding = (-margin, side - images.shape[-2] + margin)
-    return ops.pad(images, [*leading, padding, padding, (0, 0)])
+def shrink(images: Array, block: int, pad: bool = True) -> Array:
+    """Average blocks of pixels. With `pad`, a square image keeps its centre."""
+    if block == 1:
+        return images
+    if pad:
+        images = centre(images, 2 * block * math.ceil(images.shape[-2] / (2 * block)))
+    return ops.average_pool(images, block, block)
 
 
-def _shrink(images: Array, views: Views) -> tuple[Array, float]:
-    """Average blocks of pixels where bilinear sampling would step over a hot spot.
-
-    Also gives the field in the new pixels.
-    """
-    block = math.ceil(views.fixed_field / views.size / 2)
-    if block > 1:
-        side = 2 * block * math.ceil(images.shape[-2] / (2 * block))
-        images = ops.average_pool(centre(images, side), block, block)
-    return images, views.fixed_field / block
-
-
-def orientations(views: Array) -> Array:
-    """The eight flips and quarter turns of each view, orientation by orientation."""
+def orientations(views: Array, polar: bool = False) -> Array:
+    """The flips and quarter turns of each view, orientation by orientation."""
+    if polar:
+        return polar_orientations(views)
     for axis in (1, 2):
         views = ops.concatenate([views, ops.flip(views, axis)])
     return ops.concatenate([views, ops.transpose(views, (0, 2, 1, 3))])

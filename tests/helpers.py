@@ -7,7 +7,7 @@ from astropy.io import fits
 from tfrecords_builder.catalogue.inputs import read_catalogue
 from tfrecords_builder.cutouts.cutout import Place, read_cutouts
 from tfrecords_builder.cutouts.files import FileReader
-from tfrecords_builder.simulate import simulate_galaxy, sky_header
+from tfrecords_builder.simulate import NOISE, simulate_galaxy, sky_header
 from tfrecords_builder.source import Source
 
 COMMAND = [sys.executable, "-m", "radgalkeras"]
@@ -15,6 +15,13 @@ COMMAND = [sys.executable, "-m", "radgalkeras"]
 
 def galaxy(label="FRII", seed=0, **options):
     return simulate_galaxy(label, np.random.default_rng(seed), **options)
+
+
+def point_source(peak, seed=0, at=(0.4, -0.3), noise=1):
+    """An image like `galaxy`'s, with a signal-to-noise of `peak`."""
+    y, x = np.mgrid[:150, :150] - 74.5
+    shape = 0.5 ** (((y - at[0]) ** 2 + (x - at[1]) ** 2) / 1.5**2)
+    return np.float32(NOISE * peak * shape + noise * galaxy(seed=seed, signal_to_noise=0))
 
 
 def write_fits(path, image=None, ra=150.0, dec=20.0, **cards):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import radgalkeras as rg
-from radgalkeras import datasets
+from radgalkeras import datasets, image_stream
 from tfrecords_builder.records import writer
 
 VIEWS = rg.Views(16, 60)
@@ -27,8 +27,8 @@ def test_upright_views_are_the_arrays_in_order(table, tmp_path, monkeypatch, pix
 @pytest.mark.parametrize("cached", [True, False])
 def test_an_epoch_shows_each_source_once_and_afresh(records, monkeypatch, cached):
     if not cached:
-        monkeypatch.setattr(datasets, "_CACHE_BYTES", 500_000)
-        monkeypatch.setattr(datasets, "_SHUFFLE_BYTES", 500_000)
+        monkeypatch.setattr(image_stream, "_CACHE_BYTES", 500_000)
+        monkeypatch.setattr(image_stream, "_SHUFFLE_BYTES", 500_000)
     mirrored = dataclasses.replace(VIEWS.upright(), flip=True)
     dataset = rg.make_dataset(records["train"], mirrored)
     assert len(dataset) == 3

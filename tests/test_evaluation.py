@@ -82,8 +82,9 @@ def test_records_that_do_not_match_the_model(classifier, records):
             rg.evaluate(classifier, unsuitable)
 
 
-def test_another_pixel_scale_is_scored_but_said_and_flagged(classifier, records, tmp_path):
-    coarse = changed(records, {"pixel_scale": np.full(120, 15.0)}, pixel_scale=15.0)
+def test_another_survey_is_scored_but_said_and_flagged(classifier, records, tmp_path):
+    index = {"pixel_scale": np.full(120, 15.0), "beam": np.full((120, 2), 45.0)}
+    coarse = changed(records, index, pixel_scale=15.0, beam=[45.0, 45.0])
     scores = rg.evaluate(classifier, coarse, tmp_path)
     assert scores["n"] == sum(scores["flags"].values()) == 36
     assert "train --from" in (tmp_path / "report.html").read_text()
@@ -103,6 +104,6 @@ def test_the_report_shows_mistakes_and_keeps_names_as_text(classifier, table, tm
     scores = rg.evaluate(classifier, records, tmp_path / "report")
     page = (tmp_path / "report" / "report.html").read_text()
     assert "<script>" not in page and page.count("&lt;script&gt;") == 24
-    assert page.count("src=") == page.count('src="data:image/png') == 26
+    assert page.count("src=") == page.count('src="data:image/png') == 27
     assert json.loads((tmp_path / "report" / "metrics.json").read_text()) == scores
     assert "Contact sheet" in rg.inspect(tmp_path / "records")

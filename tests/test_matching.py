@@ -96,7 +96,7 @@ def test_another_survey_is_named_and_flagged_if_its_beam_is_far(classifier, tmp_
     logging.getLogger("radgalkeras.prediction").addHandler(caplog.handler)
     result = rg.predict(classifier, files)
     assert result["class"].tolist() == ["FRII", "FRII", "", "", "FRII"]
-    assert result["flag"][2] == 'its beam is 15" and the model\'s 5.4"'
+    assert result["flag"][2] == "its beam is too unlike the model's"
     near, far, unnamed = dict.fromkeys(caplog.messages)
     assert 'these are images (beam 5.4", pixels 1.5")' in unnamed
     assert 'beam 5.4"' in near and 'LoTSS images (beam 6"' in near and "flagged" not in near

@@ -7,7 +7,7 @@ import radgalkeras as rg
 from radgalkeras.networks import fast_block
 from radgalkeras.networks.conv_block import ConvBlock
 
-# Input side and channels, then filters, kernel, strides, pool and bias.
+# Input side and channels, then filters, kernel, strides, pool, bias and wrapping.
 BLOCKS = [
     (30, 1, (6, 11, 1, 2, True)),
     (12, 3, (6, 5, 1, 2, True)),
@@ -15,6 +15,7 @@ BLOCKS = [
     (10, 16, (24, 3, 1, 1, False)),
     (10, 24, (16, 3, 1, 5, False)),
     (12, 3, (16, 3, 2, 1, False)),
+    (12, 3, (6, 3, 2, 1, False, True)),
 ]
 
 
@@ -56,7 +57,7 @@ def test_the_fast_block_is_the_plain_keras_layers(side, channels, settings, trai
     rng = np.random.default_rng(0)
     images = rng.normal(size=(4, side, side, channels)).astype(np.float32)
     images[:2, side // 3 :] = 0  # Clipped sky, where every maximum is tied.
-    block = ConvBlock(*settings, momentum=0.5)
+    block = ConvBlock(*settings[:5], momentum=0.5, wrap=len(settings) > 5)
     block.build(images.shape)
     block.set_weights([0.3 * rng.normal(size=weight.shape) for weight in block.weights])
     block.norm.moving_variance.assign(rng.uniform(0.5, 2, settings[0]))

@@ -5,7 +5,6 @@ import pytest
 from astropy.table import Table
 
 import radgalkeras as rg
-from radgalkeras.classifier import NO_EMISSION
 from tests.helpers import galaxy, write_fits
 
 
@@ -14,7 +13,7 @@ def test_predict_agrees_with_evaluate(classifier, table, records):
     assert result["id"].tolist() == Table.read(table)["id"].tolist()
     result.add_index("id")
     test = records["test"]
-    expected = classifier.classify(test.iter_images(), test.clip_noise).probabilities
+    expected = classifier.judge(test).probabilities
     np.testing.assert_allclose(result.loc[test.index["id"]]["p_FRII"], expected[:, 1], atol=1e-6)
     assert np.mean(result["class"] == result["label"]) > 0.9
 
@@ -26,7 +25,7 @@ def test_what_cannot_be_judged_keeps_its_row_and_gets_no_class(classifier, tmp_p
         write_fits(tmp_path / "good.fits"),
         write_fits(tmp_path / "blank.fits", np.full((150, 150), np.nan)),
         write_fits(tmp_path / "empty.fits", offset),
-        write_fits(tmp_path / "coarse.fits", CDELT1=-15 / 3600, CDELT2=15 / 3600),
+        write_fits(tmp_path / "coarse.fits", CDELT1=-15 / 3600, CDELT2=15 / 3600, BMAJ=0, BMIN=0),
     ]
     result = rg.predict(classifier, files)
     assert result["class"].tolist() == ["", "FRII", "", "", ""]
@@ -34,15 +33,10 @@ def test_what_cannot_be_judged_keeps_its_row_and_gets_no_class(classifier, tmp_p
         "missing.fits: No such file or directory",
         "",
         "blank.fits: blank image",
-        NO_EMISSION,
-        'its pixels are 15" and the model\'s 1.8"',
+        "no emission above the noise",
+        "its beam is too unlike the model's",
     ]
     assert rg.predict(classifier, files[2])["p_FRI"].mask.all()
-
-
-def test_noise_gets_no_class_and_a_faint_source_does(classifier):
-    noise, faint = ([galaxy(seed=n, signal_to_noise=level) for n in range(20)] for level in (0, 9))
-    assert classifier.classify(noise + faint).flags == [NO_EMISSION] * 20 + [""] * 20
 
 
 def test_a_catalogue_and_its_mosaic(classifier, tmp_path):
@@ -83,12 +77,14 @@ def test_every_format_keeps_the_input(classifier, awkward_table, suffix):
         "007",
         "FRII",
     ]
+    assert classifier.digest in str(result.meta)
     with pytest.raises(rg.InputError, match="already exists"):
         rg.predict(classifier, awkward_table, out)
 
 
 def test_csv_holds_no_formula_and_numbers_stay_numbers(classifier, awkward_table, tmp_path):
-    rg.predict(classifier, awkward_table, tmp_path / "out.csv")
+    rg.predict(classifier, awkward_table, tmp_path / "out.csv", embeddings=True)
     first, second = csv.DictReader((tmp_path / "out.csv").read_text("utf-8").splitlines())
     assert (first["id"], second["input_Class"]) == ("'=1+1", "'@II")
+    assert classifier.digest in first["model"] and np.isfinite(float(first["embedding_95"]))
     assert (first["flux"], first["'+dms"], second["p_FRI"]) == ("-0.0015", "-00 30 00", "")

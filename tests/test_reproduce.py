@@ -20,7 +20,18 @@ def test_the_quick_form_reports_everything_and_resumes(run, table, tmp_path, mon
     assert "[89.1]" in page and page.count('src="data:image/png') == 6
     assert "Run" not in run(*arguments, "--quick")
     assert (tmp_path / "out" / "report.html").read_text("utf-8") == page
-    assert "another --data or --quick" in run(*arguments, status=1)
+    assert "other settings" in run(*arguments, status=1)
+
+
+def test_the_second_papers_quick_form(run, real_data, tmp_path):
+    data = real_data / "galaxy_zoo" / "kaggle"
+    arguments = "reproduce", "jiang2023", "--data", data, "--out", tmp_path, "--quick"
+    assert "Run 2 of 2" in run(*arguments, "--ssl", "dta", "--ssl", "mixmatch")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "[91.8]" in page and page.count('src="data:image/png') == 4
+    assert len(list(tmp_path.glob("runs/pretraining.*"))) == 1
+    assert "Run" not in run(*arguments, "--ssl", "dta")
+    assert "needs an account" in run("reproduce", "jiang2023", "--out", tmp_path, status=1)
 
 
 def test_a_folder_without_the_tables(tmp_path):

@@ -88,7 +88,7 @@ def test_answers_ignore_flips_quarter_turns_units_and_margins(classifier):
 def test_a_bright_neighbour_beyond_the_field_changes_nothing(classifier):
     image = galaxy("FRI")
     crowded = image.copy()
-    crowded[:10, :10] = 100
+    crowded[:5, :5] = 100
     assert np.ptp(classifier.classify([image, crowded], [1.5e-4] * 2).probabilities[:, 0]) < 1e-6
 
 

@@ -4,7 +4,8 @@ import tensorflow as tf
 from scipy import ndimage
 
 import radgalkeras as rg
-from radgalkeras.views import Views, centre, orientations, random_views, resample, upright_views
+from radgalkeras.resampling import centre, resample, square_grid
+from radgalkeras.views import Views, orientations, random_views, upright_views
 from tests.helpers import galaxy
 
 IMAGES = np.stack([galaxy(seed=seed, size=150) for seed in range(3)])[..., None].clip(0)
@@ -15,7 +16,7 @@ def test_resampling_is_scipys():
     images = rng.random((6, 20, 20, 3), np.float32)
     step, angle, down, across = rng.uniform(0.5, 3, (4, 6)).astype(np.float32)
     mirror = np.float32([1, -1] * 3)
-    found = np.array(resample(images, 12, step, angle, mirror, (down, across)))
+    found = np.array(resample(images, square_grid(12), 12 * step, angle, mirror, (down, across)))
     for n, image in enumerate(images):
         cos, sin = np.cos(angle[n]), np.sin(angle[n])
         matrix = step[n] * np.array([[cos, -sin], [sin, cos]]) * [1, mirror[n]]
@@ -73,6 +74,13 @@ def test_angles_and_zooms_cover_their_ranges_evenly():
 def test_the_eight_orientations_are_distinct():
     turned = np.array(orientations(np.float32([[1, 2], [3, 4]]).reshape(1, 2, 2, 1)))
     assert len(np.unique(turned, axis=0)) == 8 and (turned[:, 0, 0] + turned[:, 1, 1] == 5).all()
+
+
+def test_a_turn_of_the_sky_rolls_a_polar_view():
+    views = Views(24, 150, polar=True)
+    upright, turned = (upright_views(np.rot90(IMAGES, k, (1, 2)), views) for k in (0, -1))
+    np.testing.assert_allclose(turned, np.roll(upright, 12, axis=2), atol=1e-4)
+    np.testing.assert_allclose(random_views(IMAGES, views.upright(), 0, 90.0), turned, atol=1e-4)
 
 
 def test_the_field_is_fitted_to_the_sources(records):

@@ -1,5 +1,6 @@
 """From a catalogue and its images to records."""
 
+import heapq
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,12 +9,14 @@ from typing import get_args
 
 import numpy as np
 
-from tfrecords_builder import limits, preprocessing
+from tfrecords_builder import limits, parallel, preprocessing
 from tfrecords_builder.atomic import staged_files
+from tfrecords_builder.catalogue import galaxy_zoo
 from tfrecords_builder.catalogue.inputs import read_catalogue
 from tfrecords_builder.catalogue.labels import choose_classes
-from tfrecords_builder.cutouts.cutout import Location, is_picture, mosaic_band
-from tfrecords_builder.cutouts.readers import PathArg, choose_reader
+from tfrecords_builder.cutouts.cutout import Location, is_picture, mosaic_band, read_cutouts
+from tfrecords_builder.cutouts.files import FileReader
+from tfrecords_builder.cutouts.readers import CutoutReader, PathArg, choose_reader
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.matching import choose_target
 from tfrecords_builder.records import writer
@@ -21,14 +24,23 @@ from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, SHEET, Manifest
 from tfrecords_builder.records.reader import Records, count_sources, load_records
 from tfrecords_builder.source import Source
-from tfrecords_builder.split import SEPARATION, SPLITS, assign_splits, leaking, shuffle_keys
-from tfrecords_builder.surveys import scales_differ
+from tfrecords_builder.split import (
+    SEPARATION,
+    SPLITS,
+    TEST_SHARE,
+    assign_splits,
+    leaking,
+    shuffle_keys,
+)
+from tfrecords_builder.surveys import find_survey, scales_differ
 
 logger = logging.getLogger(__name__)
 
 _OWNED = (MANIFEST, INDEX, ARRAYS, SHEET, "*-?????-of-?????.tfrecord")
 _INDEXED = ("position", "noise", "noiseless", "pixel_scale", "beam", "digest")
 _SMALLEST_FIELD = 8
+_COLOUR_FIELD = 210
+_PROBED = 20
 
 
 def build_records(
@@ -43,13 +55,15 @@ def build_records(
     label: str | None = None,
     classes: Sequence[str] | None = None,
     pixels: PixelFormat | None = None,
-    field: int = preprocessing.PAPER_FIELD,
+    field: int | None = None,
     separation: float = SEPARATION,
     match_survey: str | None = None,
     match_beam: float | None = None,
     match_pixel: float | None = None,
     match_noise: float | None = None,
     npz: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
     seed: int = 0,
     overwrite: bool = False,
 ) -> Records:
@@ -67,15 +81,18 @@ def build_records(
         pixels: "float" keeps FITS pixels as they are; "png" and "jpeg" clip and scale them.
             The default is "float" for FITS files and "png" for pictures.
         field: The side, in pixels, of the largest view. A margin for rotation is kept beyond it.
+            The default is 150, or 210 for colour pictures.
         separation: Sources within this many arcseconds count as one galaxy when splitting.
         match_survey: Store what this coarser survey would see of the images.
         match_beam, match_pixel, match_noise: Its figures, in arcseconds and mJy/beam, if they are
             not the nominal ones.
         npz: Also write MNIST-style `arrays.npz`.
+        workers: Work on a local Dask cluster of this many processes.
+        scheduler: Work on the Dask cluster at this address, which must share the file system.
     """
-    if not _SMALLEST_FIELD <= field <= limits.FIELD_SIDE:
+    if field is not None and not _SMALLEST_FIELD <= field <= limits.FIELD_SIDE:
         raise InputError(f"--field {field} is outside {_SMALLEST_FIELD}-{limits.FIELD_SIDE} pixels")
-    side = preprocessing.rotation_side(field)
+    on_dask = parallel.wants_dask(workers, scheduler)
     target = choose_target(match_survey, match_beam, match_pixel, match_noise)
     if target and pixels not in (None, "float"):
         raise InputError(
@@ -92,13 +109,20 @@ def build_records(
             for source in catalogue.sources
             if source.label not in numbers
         ]
+        field = field or _usual_field(sources, reader, survey)
+        side = preprocessing.rotation_side(field)
         located, keys = _in_storage_order(sources, reader.locate(sources, side), seed)
         sources = [source for source, _ in located]
         labels = np.array([numbers[source.label] for source in sources])
         pixels = _choose_format(located, pixels)
 
-        spooled = writer.spool(folder, located, labels, side, pixels, target)
-        splits = _split(sources, keys, labels, spooled, separation)
+        with (
+            parallel.dask(workers, scheduler) if on_dask else parallel.cores(len(located)) as engine
+        ):
+            spooled = writer.spool(folder, located, labels, side, pixels, target, engine)
+        is_zoo = galaxy_zoo.is_galaxy_zoo(catalogue.table.colnames)
+        test_share = galaxy_zoo.TEST_SHARE if is_zoo else TEST_SHARE
+        splits = _split(sources, keys, labels, spooled, separation, test_share)
         kept = splits != ""
         skipped += [(sources[row].id, spooled["reason"][row]) for row in np.flatnonzero(~kept)]
         shards, places = writer.write_shards(folder, spooled["length"], splits)
@@ -131,6 +155,17 @@ def build_records(
         if npz:
             _write_npz(load_records(folder), folder / ARRAYS)
     return load_records(out)
+
+
+def _usual_field(sources: Sequence[Source], reader: CutoutReader, survey: str | None) -> int:
+    """Galaxy Zoo's galaxies fill more pixels than the first paper's."""
+    if isinstance(reader, FileReader):
+        some = heapq.nsmallest(_PROBED, sources, key=lambda source: source.id)
+        cutouts = read_cutouts(list(zip(some, reader.locate(some, 0), strict=True)), _COLOUR_FIELD)
+        is_colour = any(not isinstance(c, str) and c.pixels.shape[-1] > 1 for c in cutouts)
+    else:
+        is_colour = find_survey(survey or "").colour
+    return _COLOUR_FIELD if is_colour else preprocessing.PAPER_FIELD
 
 
 def _in_storage_order(
@@ -169,6 +204,7 @@ def _split(
     labels: np.ndarray,
     spooled: np.ndarray,
     separation: float,
+    test_share: float,
 ) -> np.ndarray:
     """Each source's split, or "" with the reason in `spooled` if it is not to be stored."""
     usable = spooled["length"] > 0
@@ -179,7 +215,7 @@ def _split(
         )
     given = np.array([source.split for source in sources])
     identity = (spooled["position"], spooled["digest"], separation)
-    splits = assign_splits(given, keys, labels, *identity)
+    splits = assign_splits(given, keys, labels, *identity, test_share)
     leaks = leaking(splits, *identity) & usable
     if leaks.any():
         if not (usable & ~leaks & (splits == "train")).any():

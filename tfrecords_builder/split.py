@@ -112,6 +112,7 @@ def assign_splits(
     positions: np.ndarray,
     digests: np.ndarray,
     separation: float = SEPARATION,
+    test_share: float = TEST_SHARE,
 ) -> np.ndarray:
     """Name each source's split, filling in what `given` leaves empty. Label -1 is unlabelled.
 
@@ -119,7 +120,7 @@ def assign_splits(
     """
     labelled = labels >= 0
     free = labelled & (given == "")
-    test_share = TEST_SHARE if (free == labelled).all() else 0.0
+    test_share = test_share if (free == labelled).all() else 0.0
     validation_share = 0.0 if "validation" in given[labelled] else VALIDATION_SHARE
     if validation_share:
         free |= labelled & (given == "train")

@@ -9,6 +9,7 @@ FWHM_PER_SIGMA = float(np.sqrt(8 * np.log(2)))
 # Within these factors two surveys count as one. Training's zoom covers the pixel scale.
 SCALE_TOLERANCE = 1.25
 BEAM_TOLERANCE = 1.5
+USUAL_BEAM_PIXELS = 3.0
 
 
 class Survey(NamedTuple):
@@ -52,6 +53,11 @@ def find_survey(name: str) -> Survey:
 def beam_width(beam: Any) -> Any:
     """The FWHM of the round beam with the area of each `(major, minor)`, or NaN for None."""
     return np.sqrt(np.prod(np.array(beam, float), axis=-1))
+
+
+def beam_in_pixels(beam: list[float] | None, pixel_scale: float | None) -> float:
+    """A survey's beam width in its own pixels, or the usual one if it is not known."""
+    return float(beam_width(beam) / pixel_scale) if beam and pixel_scale else USUAL_BEAM_PIXELS
 
 
 def scales_differ(scale: Any, other: Any, factor: float = SCALE_TOLERANCE) -> Any:

@@ -10,6 +10,10 @@ from radgalkeras.cli import options
 from radgalkeras.cli.terminal import Commands, load_tensorflow, printable
 
 _POSITIVE = click.IntRange(1)
+_METHODS = click.Choice(
+    ["dta", "fixmatch", "mixmatch", "remixmatch", "flexmatch", "adsh", "darp", "supervised"],
+    case_sensitive=False,
+)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -36,7 +40,9 @@ def demo(**arguments: Any) -> None:
     help="float keeps FITS pixels as they are; png and jpeg clip and scale them.  "
     "[default: float, or png for pictures]",
 )
-@click.option("--field", default=150, show_default=True, help="The widest view, in pixels.")
+@click.option(
+    "--field", type=int, help="The widest view, in pixels.  [default: 150, or 210 in colour]"
+)
 @click.option("--label", metavar="NAME", help="The label for sources that have none.")
 @click.option("--classes", metavar="A,B", help="Keep only these classes.")
 @click.option(
@@ -51,6 +57,7 @@ def demo(**arguments: Any) -> None:
 @click.option("--match-pixel", type=float, metavar="ARCSEC", help="Its pixel size.")
 @click.option("--match-noise", type=float, metavar="MJY", help="Its noise, in mJy/beam.")
 @click.option("--npz", is_flag=True, help="Also write MNIST-style arrays.npz.")
+@options.engine
 @options.seed
 @options.overwrite
 def build_records(classes: str | None, **arguments: Any) -> None:
@@ -72,7 +79,7 @@ def build_records(classes: str | None, **arguments: Any) -> None:
 @options.overwrite
 def inspect(**arguments: Any) -> None:
     """Describe a model, or check, describe and draw records."""
-    if Path(arguments["path"]).is_file():
+    if not Path(arguments["path"]).is_dir():
         load_tensorflow()
     click.echo(printable(radgalkeras.inspect(**arguments)))
 
@@ -92,6 +99,15 @@ def inspect(**arguments: Any) -> None:
     metavar="0|A|B",
     help="0 trains all its layers, A only the dense ones, B new dense ones.  [default: 0]",
 )
+@click.option(
+    "--ssl",
+    type=_METHODS,
+    help="Also learn from unlabelled images.  [default: dta with --unlabelled]",
+)
+@click.option("--labels", type=_POSITIVE, metavar="N", help="Keep N labels, and hide the rest.")
+@click.option(
+    "--unlabelled", multiple=True, metavar="RECORDS", help="More images. May be repeated."
+)
 @click.option("--epochs", type=_POSITIVE, metavar="N", help="The length, in passes.")
 @click.option("--steps", type=_POSITIVE, metavar="N", help="The length, in batches.")
 @click.option(
@@ -101,6 +117,7 @@ def inspect(**arguments: Any) -> None:
     help="The central square that the network sees.  [default: fitted to the sources]",
 )
 @click.option("--folds", type=click.IntRange(2), metavar="K", help="Cross-validate first.")
+@click.option("--mixed-precision", is_flag=True, help="Train in bfloat16, for a recent GPU.")
 @options.seed
 @options.overwrite
 def train(**arguments: Any) -> None:
@@ -109,6 +126,7 @@ def train(**arguments: Any) -> None:
     from radgalkeras.summaries import describe_classifier
     from radgalkeras.training import curves_path
 
+    arguments["unlabelled"] = arguments["unlabelled"] or None
     classifier, out = radgalkeras.train(**arguments), Path(arguments["out"])
     click.echo(printable(describe_classifier(classifier)))
     click.echo(f"Model: {out}\nLearning curves: {curves_path(out)}")
@@ -133,9 +151,15 @@ def evaluate(**arguments: Any) -> None:
 @click.argument("model")
 @options.sources
 @options.out("TABLE", "The result, ending in .csv, .ecsv, .fits, .vot or .parquet.")
+@options.shares
+@click.option("--embeddings", is_flag=True, help="Add vectors for finding similar sources.")
+@options.engine
 @options.overwrite
 def predict(**arguments: Any) -> None:
-    """Classify the sources of tables, folders or image files."""
+    """Classify the sources of tables, folders or image files. The same command resumes.
+
+    MODEL is a file, or a shipped model: first, nvss, galaxy-zoo, paper-first or paper-nvss.
+    """
     load_tensorflow()
     from radgalkeras.summaries import describe_predictions
 
@@ -146,15 +170,26 @@ def predict(**arguments: Any) -> None:
 @main.command()
 @click.argument("model")
 @options.out("DIR", "The base folder of the numbered versions.")
+@options.shares
 def export(**arguments: Any) -> None:
     """Write a SavedModel for TF Serving."""
     load_tensorflow()
     click.echo(f"SavedModel: {radgalkeras.export(**arguments)}")
 
 
-@main.command()
-@click.argument("paper", type=click.Choice(["tang2019"]), metavar="tang2019")
-@options.out("DIR", "The folder for the models and the report.")
+@main.group()
+def reproduce() -> None:
+    """Run a paper's experiments, and report them beside its own. The same command resumes."""
+
+
+_EXPERIMENT = options.out("DIR", "The folder for the models and the report.")
+_QUICK = click.option(
+    "--quick", is_flag=True, help="A few steps of each run, to see that it works."
+)
+
+
+@reproduce.command()
+@_EXPERIMENT
 @click.option(
     "--data", metavar="DIR", help="FR-DEEP's first.csv and nvss.csv.  [default: download]"
 )
@@ -164,8 +199,23 @@ def export(**arguments: Any) -> None:
     metavar="N",
     help="Repeats with PNG input. Other formats get a third as many.  [default: 3]",
 )
-@click.option("--quick", is_flag=True, help="A few steps of each run, to see that it works.")
-def reproduce(paper: str, **arguments: Any) -> None:
-    """Run a paper's experiments, and report them beside its own. The same command resumes."""
+@_QUICK
+def tang2019(**arguments: Any) -> None:
+    """Transfer between FIRST and NVSS."""
     load_tensorflow()
     click.echo(f"Report: {radgalkeras.reproduce_tang2019(**arguments)}")
+
+
+@reproduce.command()
+@_EXPERIMENT
+@click.option("--data", metavar="DIR", help="Kaggle's Galaxy Zoo folder, or one with sources.csv.")
+@click.option("--repeats", type=_POSITIVE, metavar="N", help="Draws of the labels.  [default: 1]")
+@click.option("--ssl", "methods", type=_METHODS, multiple=True, help="Only this. May be repeated.")
+@click.option("--labels", type=_POSITIVE, multiple=True, metavar="N", help="Likewise.")
+@click.option("--recipe", type=click.Choice(["default", "paper"]), help="paper needs a GPU.")
+@click.option("--steps", type=_POSITIVE, metavar="N", help="Each run's length, after pre-training.")
+@_QUICK
+def jiang2023(**arguments: Any) -> None:
+    """DTA and seven other ways to learn Galaxy Zoo from few labels."""
+    load_tensorflow()
+    click.echo(f"Report: {radgalkeras.reproduce_jiang2023(**arguments)}")

@@ -23,6 +23,32 @@ def _roles(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dic
     return {role.lower(): name for role, name in (pair.split("=", 1) for pair in pairs)}
 
 
+def _shares(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, float] | None:
+    if text is None:
+        return None
+    pairs = [part.rpartition("=") for part in text.split(",")]
+    try:
+        return {name.strip(): float(share) for name, _, share in pairs}
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not like FRI=0.7,FRII=0.3") from None
+
+
+shares = click.option(
+    "--shares",
+    metavar="CLASS=SHARE,...",
+    callback=_shares,
+    help="The population's class shares.  [default: the training sample's]",
+)
+
+
+def engine(command: Command) -> Command:
+    workers = click.option(
+        "--workers", type=click.IntRange(1, 1024), metavar="N", help="Use N local Dask workers."
+    )
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster.")
+    return workers(scheduler(command))
+
+
 def sources(command: Command) -> Command:
     """The input, how to read it, and where its images are."""
     for option in (

@@ -1,1 +1,26 @@
-"""Keras functional models, from views in 0-1 to class probabilities."""
+"""The networks, each an ordinary Keras functional model."""
+
+from collections.abc import Callable
+
+import keras
+
+from radgalkeras.networks.efficientnet import efficientnet_stand_in
+from radgalkeras.networks.paper import paper_network
+from radgalkeras.networks.polar import polar_network
+from radgalkeras.networks.strided import strided_network
+
+# Each takes the number of classes, the views' size and the number of channels.
+NETWORKS: dict[str, Callable[[int, int, int], keras.Model]] = {
+    "efficientnet_stand_in": efficientnet_stand_in,
+    "paper": paper_network,
+    "polar": polar_network,
+    "strided": strided_network,
+}
+
+
+def with_embedding(network: keras.Model) -> keras.Model:
+    """The same layers, giving their probabilities and the input of the last dense layer."""
+    dense = [layer for layer in network.layers if isinstance(layer, keras.layers.Dense)]
+    is_flat = dense and len(dense[-1].input.shape) == 2
+    embedding = dense[-1].input if is_flat else network.outputs[0]
+    return keras.Model(network.inputs[0], (network.outputs[0], embedding))

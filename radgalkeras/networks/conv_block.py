@@ -3,7 +3,7 @@
 from typing import Any
 
 import keras
-from keras import layers
+from keras import layers, ops
 
 from tfrecords_builder.preprocessing import Array
 
@@ -16,6 +16,8 @@ class ConvBlock(layers.Layer):
 
     Radio images are mostly one flat background, whose level moves with every update. Statistics
     kept at Keras's usual momentum, 0.99, lag so far behind it that answers can fall to chance.
+
+    With `wrap`, the last column is next to the first, as the angles of a polar view are.
     """
 
     def __init__(
@@ -26,12 +28,20 @@ class ConvBlock(layers.Layer):
         pool_size: int = 1,
         use_bias: bool = True,
         momentum: float = 0.9,
+        wrap: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        dtype = self.dtype_policy
+        self.wrap = wrap
+        dtype, padding = self.dtype_policy, "valid" if wrap else "same"
         self.conv = layers.Conv2D(
-            filters, kernel_size, strides, "same", activation="relu", use_bias=use_bias, dtype=dtype
+            filters,
+            kernel_size,
+            strides,
+            padding,
+            activation="relu",
+            use_bias=use_bias,
+            dtype=dtype,
         )
         self.norm = layers.BatchNormalization(momentum=momentum, dtype=dtype)
         self.pool = layers.MaxPooling2D(pool_size, dtype=dtype)
@@ -39,10 +49,13 @@ class ConvBlock(layers.Layer):
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         self.conv.build(input_shape)
-        self.norm.build(self.conv.compute_output_shape(input_shape))
+        self.norm.build((None, None, None, self.conv.filters))
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return self.pool.compute_output_shape(self.conv.compute_output_shape(input_shape))
+        batch, *sides, _ = input_shape
+        step = self.conv.strides[0]
+        convolved = (batch, *(side and -(-side // step) for side in sides), self.conv.filters)
+        return self.pool.compute_output_shape(convolved)
 
     def call(self, images: Array, training: bool = False) -> Array:
         if keras.backend.backend() == "tensorflow":
@@ -53,6 +66,8 @@ class ConvBlock(layers.Layer):
         return self.plain(images, training)
 
     def plain(self, images: Array, training: bool = False) -> Array:
+        if self.wrap:
+            images = wrap_around(images, self.conv.kernel_size[0] // 2)
         features = self.norm(self.conv(images), training=training)
         return self.pool(features) if self.pool.pool_size[0] > 1 else features
 
@@ -64,4 +79,11 @@ class ConvBlock(layers.Layer):
             "pool_size": self.pool.pool_size[0],
             "use_bias": self.conv.use_bias,
             "momentum": self.norm.momentum,
+            "wrap": self.wrap,
         }
+
+
+def wrap_around(images: Array, margin: int) -> Array:
+    """Pad the columns with those of the other edge, and the rows with zeros."""
+    images = ops.concatenate([images[:, :, -margin:], images, images[:, :, :margin]], axis=2)
+    return ops.pad(images, ((0, 0), (margin, margin), (0, 0), (0, 0)))

@@ -6,16 +6,16 @@ before normalisation, which then touches far fewer values.
 
 import math
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-if TYPE_CHECKING:
-    from radgalkeras.networks.conv_block import ConvBlock
+from radgalkeras.networks.conv_block import ConvBlock, wrap_around
 
 _VECTOR_LANES = 8
 # XLA fuses element-wise work well but convolves slowly, so it gets only the former.
 _fused = tf.function(jit_compile=True, autograph=False)
+_wrap_around = _fused(wrap_around)
 
 
 class _Convolution(NamedTuple):
@@ -27,7 +27,7 @@ class _Convolution(NamedTuple):
     windows: tuple[int, ...]  # The shape that shows its output as pooling windows.
 
 
-def suits(block: "ConvBlock", images: tf.Tensor) -> bool:
+def suits(block: ConvBlock, images: tf.Tensor) -> bool:
     step = block.conv.strides[0] * block.pool.pool_size[0]
     return (
         block.compute_dtype == "float32"
@@ -36,23 +36,24 @@ def suits(block: "ConvBlock", images: tf.Tensor) -> bool:
     )
 
 
-def apply(block: "ConvBlock", images: tf.Tensor, training: bool) -> tf.Tensor:
-    conv = block.conv
+def apply(block: ConvBlock, images: tf.Tensor, training: bool) -> tf.Tensor:
+    conv, shape = block.conv, block.compute_output_shape(tuple(images.shape))
     kernel = tf.convert_to_tensor(conv.kernel)
     bias = tf.convert_to_tensor(conv.bias) if conv.use_bias else tf.zeros(conv.filters)
+    if block.wrap:
+        images = (_wrap_around if training else wrap_around)(images, conv.kernel_size[0] // 2)
     pooled = (_train if training else _infer)(block, images, kernel, bias)
-    return tf.reshape(pooled, (-1, *block.compute_output_shape(tuple(images.shape))[1:]))
+    return tf.reshape(pooled, (-1, *shape[1:]))
 
 
-def _plan(
-    block: "ConvBlock", images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
-) -> _Convolution:
+def _plan(block: ConvBlock, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> _Convolution:
     stride, pool = block.conv.strides[0], block.pool.pool_size[0]
     size, _, depth, filters = kernel.shape
     _, height, width, _ = images.shape
-    if not (filters < _VECTOR_LANES and pool == 2 and stride == 1 and size % 2):
-        windows = (-1, pool, width // stride // pool, pool, filters)
-        return _Convolution(images, kernel, bias, [1, stride, stride, 1], "SAME", windows)
+    if block.wrap or not (filters < _VECTOR_LANES and pool == 2 and stride == 1 and size % 2):
+        columns = block.conv.compute_output_shape(tuple(images.shape))[2]
+        windows, padding = (-1, pool, columns // pool, pool, filters), block.conv.padding.upper()
+        return _Convolution(images, kernel, bias, [1, stride, stride, 1], padding, windows)
     # Few filters leave vector lanes idle. Four shifted copies at stride 2 fill them, and put each
     # pooling window in one pixel's channels. Taking pairs of columns as channels keeps oneDNN on
     # its quickest path.
@@ -66,7 +67,7 @@ def _plan(
     return _Convolution(images, kernel, tf.tile(bias, [4]), [1, 2, 1, 1], "VALID", windows)
 
 
-def _infer(block: "ConvBlock", images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+def _infer(block: ConvBlock, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     """Uses only long-standing ops and no XLA, since this is what gets exported."""
     norm, pool, channels = block.norm, block.pool.pool_size[0], block.conv.filters
     scale = norm.gamma * tf.math.rsqrt(norm.moving_variance + norm.epsilon)
@@ -89,7 +90,7 @@ def _infer(block: "ConvBlock", images: tf.Tensor, kernel: tf.Tensor, bias: tf.Te
     return tf.minimum(ceiling, tf.maximum(floor, tf.reshape(features, (-1, width * channels))))
 
 
-def _train(block: "ConvBlock", images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+def _train(block: ConvBlock, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     norm, plan = block.norm, _plan(block, images, kernel, bias)
 
     @tf.custom_gradient

@@ -17,14 +17,11 @@ from radgalkeras.recipes import RECIPES
 from radgalkeras.reproduce.tang2019_published import FORMATS, METHODS, SURVEYS
 from radgalkeras.reproduce.tang2019_report import render_report
 from radgalkeras.reproduce.tang2019_tables import Run
+from radgalkeras.reproduce.workspace import claim, records_in, write
 from radgalkeras.training import train
-from tfrecords_builder.atomic import staged
-from tfrecords_builder.build import build_records
 from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
-from tfrecords_builder.records.example import PixelFormat
-from tfrecords_builder.records.manifest import MANIFEST
-from tfrecords_builder.records.reader import Records, load_records
+from tfrecords_builder.records.reader import Records
 
 logger = logging.getLogger(__name__)
 
@@ -45,9 +42,14 @@ def reproduce_tang2019(
     """
     out, repeats = Path(out), repeats or (1 if quick else 3)
     tables = _find_tables(data)
-    _claim(out, {"quick": quick, "tables": tables})
+    claim(out / _SETTINGS, {"quick": quick, "tables": tables})
     records = {
-        (pixels, survey): _records(tables[survey], out / "records" / f"{pixels}-{survey}", pixels)
+        (pixels, survey): records_in(
+            out / "records" / f"{pixels}-{survey}",
+            tables[survey],
+            pixels=pixels,
+            classes=("FRI", "FRII"),
+        )
         for pixels, survey in product(FORMATS, SURVEYS)
     }
     plan = [
@@ -70,10 +72,10 @@ def reproduce_tang2019(
             tests = {on: _test(classifier, records[pixels, on]["test"], quick) for on in SURVEYS}
             history = classifier.card.training["history"]
             run = Run(pixels, seed, method, survey, seconds, history, tests)
-            _write(result, json.dumps(run._asdict()))
+            write(result, json.dumps(run._asdict()))
         runs.append(Run(**json.loads(result.read_bytes())))
     example = load_classifier(_model_path(out, "png", 0, "Xavier", "FIRST"))
-    _write(out / "report.html", render_report(runs, records, example, quick))
+    write(out / "report.html", render_report(runs, records, example, quick))
     return out / "report.html"
 
 
@@ -85,29 +87,6 @@ def _find_tables(data: PathArg | None) -> dict[str, str]:
         if all(table.is_file() for table in tables.values()):
             return {survey: str(table) for survey, table in tables.items()}
     raise InputError(f"{data} lacks first.csv or nvss.csv; leave out --data to download FR-DEEP")
-
-
-def _claim(out: Path, settings: dict[str, Any]) -> None:
-    """Go on only in an empty folder, or in one where the same experiment was begun."""
-    mark = out / _SETTINGS
-    if not any(out.glob("[!.]*")):
-        _write(mark, json.dumps(settings))
-    elif not (mark.exists() and json.loads(mark.read_bytes()) == settings):
-        raise InputError(
-            f"{out} holds other files, or a run with another --data or --quick; "
-            "choose another folder"
-        )
-
-
-def _write(path: Path, text: str) -> None:
-    with staged(path) as temporary:
-        temporary.write_text(text, "utf-8")
-
-
-def _records(table: str, folder: Path, pixels: PixelFormat) -> Records:
-    if (folder / MANIFEST).exists():
-        return load_records(folder)
-    return build_records(table, folder, pixels=pixels, classes=("FRI", "FRII"), overwrite=True)
 
 
 def _model_path(out: Path, pixels: str, seed: int, method: str, survey: str) -> Path:
@@ -143,7 +122,7 @@ def _test(classifier: Classifier, test: Records, quick: bool) -> dict[str, Any]:
     answer = tf.function(classifier.network, reduce_retracing=True)
     pairs = [(labels, answer(images)) for images, labels in copies]
     labels, probabilities = (np.concatenate(part) for part in zip(*pairs, strict=True))
-    upright = classifier.classify(test.iter_images(), test.clip_noise).probabilities
+    upright = classifier.judge(test).probabilities
     return {
         "copies": score(labels.argmax(axis=1), probabilities, classifier.classes),
         "labels": test.labels.tolist(),

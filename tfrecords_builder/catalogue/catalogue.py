@@ -8,7 +8,7 @@ from typing import NamedTuple
 from astropy.table import Table
 
 from tfrecords_builder import limits
-from tfrecords_builder.catalogue import cells
+from tfrecords_builder.catalogue import cells, galaxy_zoo
 from tfrecords_builder.catalogue.columns import find_roles
 from tfrecords_builder.catalogue.labels import SPLIT_SPELLINGS
 from tfrecords_builder.catalogue.positions import read_positions, read_sizes
@@ -46,6 +46,8 @@ def from_table(
         raise cells.bad_cell(table[roles["split"]], splits.index(None), problem)
     # Tables saved on Windows separate folders with backslashes.
     files = [folder / name.replace("\\", "/") if name else None for name in column("file")]
+    if "file" not in roles and galaxy_zoo.is_galaxy_zoo(table.colnames):
+        files = galaxy_zoo.image_files(folder, column("id"))
     ids = [
         name or _stand_in_id(row, file, *position)
         for row, (name, file, position) in enumerate(

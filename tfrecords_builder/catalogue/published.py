@@ -5,7 +5,7 @@ import logging
 import numpy as np
 from astropy.table import Table
 
-from tfrecords_builder.catalogue import cells
+from tfrecords_builder.catalogue import cells, galaxy_zoo
 
 logger = logging.getLogger(__name__)
 
@@ -14,7 +14,7 @@ FRICAT_ROWS = 219
 
 
 def published_labels(table: Table) -> list[str] | None:
-    """A label for each row if the table is CoNFIG, FRICAT or has FR1 and FR2 flags."""
+    """A label for each row if the table is CoNFIG, FRICAT, Galaxy Zoo, or has FR1 and FR2 flags."""
     columns = {name.casefold(): table[name] for name in table.colnames}
     if {"config", "mt", "u_mt"} <= columns.keys():
         logger.info("This is CoNFIG: its confirmed FR I and FR II sources get a label.")
@@ -25,6 +25,9 @@ def published_labels(table: Table) -> list[str] | None:
     if {"sdss", "dn", "logmbh"} <= columns.keys() and len(table) == FRICAT_ROWS:
         logger.info("This is FRICAT: every source is an FR I.")
         return ["FRI"] * len(table)
+    if galaxy_zoo.is_galaxy_zoo(table.colnames):
+        logger.info("This is Galaxy Zoo: its clean galaxies get one of five classes.")
+        return galaxy_zoo.clean_classes(table)
     if {"fr1", "fr2"} <= columns.keys():
         fr1, fr2 = (
             np.isin(np.char.lower(cells.texts(columns[name])), ("true", "t", "1"))

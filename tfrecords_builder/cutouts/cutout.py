@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +11,10 @@ import numpy as np
 
 from tfrecords_builder import preprocessing
 from tfrecords_builder.cutouts.fits_image import FitsImage
+from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.cutouts.picture import read_picture
 from tfrecords_builder.errors import UnusableImage
+from tfrecords_builder.framing import Framing
 from tfrecords_builder.source import Source
 from tfrecords_builder.surveys import Survey
 
@@ -86,10 +88,17 @@ def image_stem(path: Path) -> str | None:
     return next((path.name[: -len(end)] for end in IMAGE_SUFFIXES if name.endswith(end)), None)
 
 
-def read_cutouts(located: Sequence[tuple[Source, Location]], side: int) -> Iterator[Cutout | str]:
-    """Each source's cutout, at most `side` pixels wide, or the reason why it has none."""
+def read_cutouts(
+    located: Sequence[tuple[Source, Location]],
+    side: int | Framing,
+    mosaics: OpenMosaics | None = None,
+) -> Iterator[Cutout | str]:
+    """Each source's cutout, or the reason why it has none.
+
+    It is at most `side` pixels wide, or as wide as a model's framing needs.
+    """
     with ExitStack() as open_files:
-        mosaics: dict[Path, FitsImage] = {}
+        opened = mosaics or open_files.enter_context(closing(OpenMosaics()))
 
         def read(source: Source, place: Place) -> Cutout:
             if is_picture(place.file):
@@ -97,13 +106,11 @@ def read_cutouts(located: Sequence[tuple[Source, Location]], side: int) -> Itera
             if place.pixel is None:
                 with FitsImage(place.file) as image:
                     return _from_fits(source, place, image, side)
-            if place.file not in mosaics:
-                mosaics[place.file] = open_files.enter_context(FitsImage(place.file))
-            return _from_fits(source, place, mosaics[place.file], side)
+            return _from_fits(source, place, opened[place.file], side)
 
         def best(source: Source, places: Sequence[Place]) -> Cutout | str:
             chosen: Cutout | None = None
-            reason, most = "", 0
+            reason, most = "", 0.0
             for place in places:
                 try:
                     cutout = read(source, place)
@@ -111,9 +118,12 @@ def read_cutouts(located: Sequence[tuple[Source, Location]], side: int) -> Itera
                     cause = getattr(error, "strerror", None) or error
                     reason = reason or f"{place.file.name}: {cause}"
                     continue
-                if (covered := int(np.isfinite(cutout.pixels[..., 0]).sum())) > most:
+                if len(places) == 1:
+                    return cutout
+                area = _side_for(side, source, cutout.pixel_scale) ** 2
+                if (covered := np.isfinite(cutout.pixels[..., 0]).sum() / area) > most:
                     chosen, most = cutout, covered
-                if covered == side * side:
+                if covered == 1:
                     break
             return chosen or reason
 
@@ -121,15 +131,20 @@ def read_cutouts(located: Sequence[tuple[Source, Location]], side: int) -> Itera
             yield location if isinstance(location, str) else best(source, location)
 
 
-def _from_picture(source: Source, place: Place, side: int) -> Cutout:
-    pixels = _cut(read_picture(place.file), None, side)
-    _check_usable(pixels)
+def _side_for(side: int | Framing, source: Source, pixel_scale: float) -> int:
+    return side.reading_side(pixel_scale, source.size) if isinstance(side, Framing) else side
+
+
+def _from_picture(source: Source, place: Place, side: int | Framing) -> Cutout:
     survey = place.survey or Survey("", "")
     scale = survey.pixel_scale or math.nan
+    pixels = _cut(read_picture(place.file), None, _side_for(side, source, scale))
+    _check_usable(pixels)
     return Cutout(pixels, 0.0, True, source.ra, source.dec, scale, (math.nan,) * 2, survey.name)
 
 
-def _from_fits(source: Source, place: Place, image: FitsImage, side: int) -> Cutout:
+def _from_fits(source: Source, place: Place, image: FitsImage, side: int | Framing) -> Cutout:
+    side = _side_for(side, source, image.pixel_scale)
     pixels = _cut(image, place.pixel or source_pixel(source, image), side)[..., None]
     pixels = preprocessing.blank_zero_fill(pixels)
     _check_usable(pixels)

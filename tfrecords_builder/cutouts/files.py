@@ -36,7 +36,7 @@ class FileReader:
     def __init__(self, folder: Path | None = None) -> None:
         if folder and not folder.is_dir():
             raise InputError(f"--images {folder} is not a folder")
-        self._folder = folder
+        self._folder = folder and folder.absolute()  # Workers may start in another folder.
 
     def locate(self, sources: Sequence[Source], side: int) -> list[Location]:
         if self._folder:
@@ -46,7 +46,8 @@ class FileReader:
                 "the table has no file column; say where the images are, "
                 "with --images, --mosaic or --survey"
             )
-        return [[Place(source.file)] if source.file else "no file given" for source in sources]
+        files = (source.file for source in sources)
+        return [[Place(file.absolute())] if file else "no file given" for file in files]
 
     def covers_any(self, sources: Sequence[Source]) -> bool:
         located = zip(sources, self.locate(sources, 0), strict=True)

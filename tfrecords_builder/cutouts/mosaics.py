@@ -22,7 +22,9 @@ class MosaicReader:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         found = (images_under(path) if path.is_dir() else [path] for path in paths)
-        self._files = sorted({file for files in found for file in files if not is_picture(file)})
+        self._files = sorted(
+            {file.absolute() for files in found for file in files if not is_picture(file)}
+        )
         if not self._files:
             raise InputError(f"--mosaic {paths[0]} holds no FITS image")
 

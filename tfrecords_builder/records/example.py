@@ -41,8 +41,16 @@ def _encode_pixels(cutout: Cutout, pixels: PixelFormat) -> bytes:
         levels = preprocessing.to_8bit(levels)
     picture = Image.fromarray(levels.astype(np.uint8).squeeze())
     encoded = io.BytesIO()
-    # JPEG keeps Pillow's default quality. PNG's default effort would double the whole build.
-    picture.save(encoded, pixels, **({"compress_level": 1} if pixels == "png" else {}))
+    # PNG's default effort would double the whole build. Grey JPEG keeps Pillow's default quality,
+    # for the first paper's experiment.
+    options = (
+        {"compress_level": 1}
+        if pixels == "png"
+        else {"quality": 95}
+        if picture.mode == "RGB"
+        else {}
+    )
+    picture.save(encoded, pixels, **options)
     return encoded.getvalue()
 
 

@@ -50,6 +50,15 @@ class Records:
         index = {name: column[selection] for name, column in self.index.items()}
         return dataclasses.replace(self, index=index)
 
+    def sample(self, most: int) -> Self:
+        """At most this many of the sources, evenly spread."""
+        return self[:: -(-len(self) // most) or 1]
+
+    def unlabelled(self) -> Self:
+        """The same sources, with their labels hidden."""
+        hidden = {"label": np.full(len(self), -1), "split": np.full(len(self), UNLABELLED)}
+        return dataclasses.replace(self, index=self.index | hidden)
+
     @property
     def classes(self) -> list[str]:
         return self.manifest.classes
@@ -94,10 +103,10 @@ class Records:
         manifest = self.manifest
         shape = (manifest.side, manifest.side, manifest.channels)
         fill = np.nan if manifest.pixels == "float" else 0
+        kernel = self.noise_kernel(manifest.side) if self.index["noiseless"].any() else np.empty(0)
         for row, features in enumerate(self._features()):
             image = decode_pixels(features, manifest.pixels)
             if self.index["noiseless"][row]:
-                kernel = self.noise_kernel(manifest.side)
                 rng = np.random.default_rng(self.index["digest"][row])
                 white = rng.standard_normal(kernel.shape[1:] * 2, np.float32)
                 image = preprocessing.fit_square(image, manifest.side, 0)
@@ -137,7 +146,7 @@ def load_records(*folders: PathArg) -> Records:
     training source that another folder holds out is left out.
     """
     parts = [_open(Path(folder)) for folder in dict.fromkeys(folders)]
-    return parts[0] if len(parts) == 1 else _join(parts)
+    return parts[0] if len(parts) == 1 else join_records(parts)
 
 
 def _open(folder: Path) -> Records:
@@ -153,7 +162,7 @@ def _open(folder: Path) -> Records:
         raise damaged(folder / INDEX) from None
 
 
-def _join(parts: list[Records]) -> Records:
+def join_records(parts: list[Records]) -> Records:
     first = parts[0].manifest
     classes = sorted({name for part in parts for name in part.classes})
     shards: list[Path] = []

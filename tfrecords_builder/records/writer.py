@@ -14,7 +14,7 @@ import numpy as np
 
 from tfrecords_builder.cutouts.cutout import Location, read_cutouts
 from tfrecords_builder.matching import Target, match
-from tfrecords_builder.parallel import CHUNK, map_in_order
+from tfrecords_builder.parallel import CHUNK, Engine
 from tfrecords_builder.progress import progress_bar
 from tfrecords_builder.records.example import PixelFormat, encode_example
 from tfrecords_builder.source import Source
@@ -78,18 +78,19 @@ def spool(
     side: int,
     pixels: PixelFormat,
     target: Target | None,
+    engine: Engine,
 ) -> np.ndarray:
     """Encode the sources into `folder`, and give a `SPOOLED` row for each."""
 
     def chunks() -> Iterator[_Chunk]:
         for start in range(0, len(located), CHUNK):
             rows = slice(start, start + CHUNK)
-            file = _spool_file(folder, start)
+            file = _spool_file(folder.absolute(), start)
             yield _Chunk(file, located[rows], labels[rows].tolist(), side, pixels, target)
 
     done = []
     with progress_bar("Reading images", len(located)) as advance:
-        for rows in map_in_order(_spool_chunk, chunks(), len(located)):
+        for rows in engine.map(_spool_chunk, chunks()):
             done.append(rows)
             advance(len(rows))
     return np.concatenate(done)

@@ -1,0 +1,32 @@
+"""The folder in which an experiment keeps what it has finished."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tfrecords_builder.atomic import staged
+from tfrecords_builder.build import build_records
+from tfrecords_builder.errors import InputError
+from tfrecords_builder.records.manifest import MANIFEST
+from tfrecords_builder.records.reader import Records, load_records
+
+
+def claim(mark: Path, settings: dict[str, Any]) -> None:
+    """Go on only in an empty folder, or in one where the same experiment was begun."""
+    if not any(mark.parent.glob("[!.]*")):
+        write(mark, json.dumps(settings))
+    elif not (mark.exists() and json.loads(mark.read_bytes()) == settings):
+        raise InputError(
+            f"{mark.parent} holds other files, or a run with other settings; choose another folder"
+        )
+
+
+def write(path: Path, text: str) -> None:
+    with staged(path) as temporary:
+        temporary.write_text(text, "utf-8")
+
+
+def records_in(folder: Path, table: str, **options: Any) -> Records:
+    if (folder / MANIFEST).exists():
+        return load_records(folder)
+    return build_records(table, folder, overwrite=True, **options)

@@ -1,0 +1,81 @@
+"""How far brightness alone gets, since the classes of most radio samples differ in it."""
+
+from typing import Any
+
+import numpy as np
+
+from tfrecords_builder import preprocessing
+from tfrecords_builder.records.reader import Records
+from tfrecords_builder.surveys import beam_in_pixels
+
+_CENTRE_ARCSEC, _CENTRE_BEAMS = 270, 6
+_SIZE_FLOOR = 0.05  # Of the peak.
+
+
+def has_brightness(records: Records) -> bool:
+    """Pictures were scaled to their peak, so they have none."""
+    return bool((records.index["noise"] > 0).all()) and records.manifest.pixels == "float"
+
+
+def measure_sources(records: Records) -> tuple[np.ndarray, np.ndarray]:
+    """Each source's peak signal-to-noise near the centre, and its length in pixels.
+
+    The length is that of an even bar whose light lies as far from the centre, in the mean square.
+    """
+    manifest = records.manifest
+    beams = _CENTRE_BEAMS * beam_in_pixels(manifest.beam, manifest.pixel_scale)
+    wanted = max(_CENTRE_ARCSEC / manifest.pixel_scale, beams) if manifest.pixel_scale else 150
+    side = 2 * round(min(wanted, manifest.field) / 2)
+    axis = np.arange(side) - (side - 1) / 2
+    squares = axis[:, None] ** 2 + axis**2
+    peaks, lengths = np.zeros((2, len(records)))
+    for row, (image, noise) in enumerate(
+        zip(records.iter_images(), records.clip_noise, strict=True)
+    ):
+        light = preprocessing.clip(preprocessing.fit_square(image, side), noise)[..., 0]
+        peaks[row] = light.max() / noise if noise else np.nan
+        light = light * (light > max(_SIZE_FLOOR * light.max(), preprocessing.SURE_SIGMAS * noise))
+        lengths[row] = np.sqrt(12 * np.average(squares, weights=light)) if light.any() else 0
+    return peaks, lengths
+
+
+def fit_brightness_rule(training: Records) -> dict[str, list[Any]] | None:
+    """The `cuts` on signal-to-noise, one fewer than the classes, and the class of each interval."""
+    from sklearn.tree import DecisionTreeClassifier  # Slow to import, and `predict` needs none.
+
+    if not has_brightness(training):
+        return None
+    peaks, _ = measure_sources(training)
+    tree = DecisionTreeClassifier(max_leaf_nodes=max(len(training.classes), 2), random_state=0)
+    tree.fit(peaks[:, None], training.labels)
+    cuts = np.sort(tree.tree_.threshold[tree.tree_.feature >= 0])
+    edges = np.concatenate([[0], cuts, [peaks.max() + 1]])
+    inside = (edges[:-1] + edges[1:]) / 2
+    return {"cuts": cuts.tolist(), "classes": tree.predict(inside[:, None]).tolist()}
+
+
+def check_shortcut(
+    rule: dict[str, list[Any]] | None, test: Records, labels: np.ndarray, right: np.ndarray
+) -> dict[str, Any]:
+    """The `rule`'s score, and the model's by quarters of signal-to-noise and of size.
+
+    `labels` are the model's numbers for the classes of `test`, and `right` is where it was right.
+    """
+    from radgalkeras.metrics import accuracy_of
+
+    def by_quarter(values: np.ndarray) -> list[dict[str, Any]]:
+        quarter = np.searchsorted(np.quantile(values, (0.25, 0.5, 0.75)), values)
+        groups = (quarter == each for each in np.unique(quarter))
+        return [
+            accuracy_of(right[rows]) | {"range": [values[rows].min(), values[rows].max()]}
+            for rows in groups
+        ]
+
+    peaks, lengths = measure_sources(test)
+    found: dict[str, Any] = {"brightness_only": None, "by_signal_to_noise": []}
+    if has_brightness(test):
+        found["by_signal_to_noise"] = by_quarter(peaks)
+        if rule:
+            guesses = np.take(rule["classes"], np.searchsorted(rule["cuts"], peaks))
+            found["brightness_only"] = accuracy_of(guesses == labels)
+    return found | {"by_size": by_quarter(lengths * (test.manifest.pixel_scale or 1))}

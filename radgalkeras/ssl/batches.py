@@ -1,0 +1,62 @@
+"""`tf.data` batches of labelled and unlabelled views, for a semi-supervised method's `fit`."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from radgalkeras.datasets import draw_views, seeded_batches
+from radgalkeras.image_stream import ImageStream
+from radgalkeras.recipes import Recipe
+from radgalkeras.ssl.base import SemiSupervised
+from tfrecords_builder.errors import InputError
+from tfrecords_builder.records.reader import Records
+
+
+def make_ssl_dataset(
+    labelled: Records,
+    pool: Records,
+    recipe: Recipe,
+    method: SemiSupervised | type[SemiSupervised],
+    steps: range,
+    seed: int = 0,
+) -> tf.data.Dataset:
+    """These `steps` of an endless run of `(views, one-hot labels)`, with the views `method` needs.
+
+    `views` maps "labelled" to `(batch, ...)`, "weak" and "strong" to tuples of
+    `(batch, ratio, ...)`, and "slots" to the unlabelled images' rows in `pool`. All start with the
+    same axis, so that a strategy can share them out.
+    """
+    if "test" in {*labelled.index["split"], *pool.index["split"]} or labelled.labels.min() < 0:
+        raise InputError("select labelled training sources, and a pool with no test source")
+    weak, strong, size = recipe.views, recipe.strong_views(), recipe.batch_size
+    ratio = max(recipe.ratio // method.cost, 1)
+    widest = max(weak, strong, key=lambda views: views.reach)
+    streams = ImageStream(labelled, widest, seed), ImageStream(pool, widest, seed + 1)
+    shrunk = streams[0].shrunk
+    known = seeded_batches(streams[0].read(labelled.labels), size, seed, steps)
+
+    def view(first: Any, second: Any = None) -> tuple[dict[str, Any], tf.Tensor]:
+        (images, noise, labels), batch_seed = first
+        own = strong if method.strong_labelled else weak
+        views = {"labelled": draw_views(images, own, batch_seed, 0.0, noise, shrunk)}
+        views |= {"weak": (), "strong": (), "slots": tf.zeros((size, ratio), tf.int32)}
+        if second:
+            (images, noise, rows), batch_seed = second
+            views["slots"] = tf.reshape(rows, (size, ratio))
+            kinds = [("weak", weak)] * method.weak_views + [
+                ("strong", strong)
+            ] * method.strong_views
+            for number, (name, kind) in enumerate(kinds):
+                drawn = draw_views(images, kind, batch_seed + 7919 * number, 0.0, noise, shrunk)
+                views[name] += (tf.reshape(drawn, (size, ratio, *drawn.shape[1:])),)
+        return views, tf.one_hot(labels, len(labelled.classes))
+
+    if method.weak_views or method.strong_views:
+        unknown = seeded_batches(
+            streams[1].read(np.arange(len(pool))), size * ratio, seed + 1, steps
+        )
+        batches = tf.data.Dataset.zip(known, unknown).map(view)
+    else:
+        batches = known.map(lambda *first: view(first))
+    return batches.apply(tf.data.experimental.assert_cardinality(len(steps))).prefetch(2)
