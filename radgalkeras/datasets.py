@@ -1,6 +1,7 @@
 """`tf.data` pipelines from records to batches for `model.fit`."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from tfrecords_builder.records.reader import Records
 
 # The paper turns its largest class 50 times, and the other as often as makes them equal.
 _COPIES_OF_LARGEST_CLASS = 50
-_compiled_views = tf.function(random_views, jit_compile=True, autograph=False)
 
 
 def copies_per_class(records: Records, views: Views) -> np.ndarray:
@@ -106,7 +106,21 @@ def seeded_batches(
     return tf.data.Dataset.zip(items.batch(batch_size, drop_remainder=steps is not None), seeds)
 
 
-def draw_views(images: tf.Tensor, views: Views, seed: tf.Tensor, *others: Any) -> tf.Tensor:
+def draw_views(
+    images: tf.Tensor,
+    views: Views,
+    seed: tf.Tensor,
+    degrees: Any,
+    noise: tf.Tensor,
+    shrunk: int | None,
+) -> tf.Tensor:
     """`random_views` inside a pipeline, which would otherwise keep it on the CPU."""
     with tf.device(first_device()):
-        return _compiled_views(images, views, tf.cast(seed, tf.int32), *others)
+        return random_views(
+            images, views, tf.cast(seed, tf.int32), degrees, noise, shrunk, _compiled
+        )
+
+
+def _compiled(stage: Callable[[], tf.Tensor]) -> tf.Tensor:
+    """Given all the stages at once, XLA on a CPU repeats the early ones for each sample."""
+    return tf.function(stage, jit_compile=True, autograph=False)()

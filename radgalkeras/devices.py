@@ -18,7 +18,7 @@ def choose_strategy() -> tf.distribute.Strategy:
 
 
 def copy_network(network: keras.Model, precision: str | None = None) -> keras.Model:
-    """A copy with the same weights, and without the optimiser's state.
+    """A functional copy with the same weights, and without the optimiser's state.
 
     Layers that give images take the dtype policy `precision`, if there is one, and the rest then
     take float32, so that probabilities keep their digits.
@@ -32,4 +32,4 @@ def copy_network(network: keras.Model, precision: str | None = None) -> keras.Mo
 
     copy = keras.models.clone_model(network, clone_function=clone, recursive=True)
     copy.set_weights(network.get_weights())
-    return copy
+    return keras.Model(copy.inputs[0], copy.outputs[0], name=copy.name)  # A clone is compiled.

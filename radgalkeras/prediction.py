@@ -92,8 +92,8 @@ def _answer_all(
     submitted: deque[tuple[np.ndarray, bytes]] = deque()
 
     def store(rows: np.ndarray, found: dict[str, np.ndarray]) -> None:
-        for note in set(found.pop("notes").tolist()) - said - {""}:
-            if len(said) < _MOST_NOTES:
+        for note in found.pop("notes").tolist():
+            if note and note not in said and len(said) < _MOST_NOTES:
                 said.add(note)
                 logger.warning("%s", note)
         for name, values in found.items():

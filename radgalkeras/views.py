@@ -5,6 +5,8 @@ Everything here is stateless `keras.ops`, and compiles under XLA.
 
 import dataclasses
 import math
+import operator
+from collections.abc import Callable
 from typing import Literal, Self
 
 from keras import ops
@@ -95,7 +97,7 @@ def upright_views(images: Array, views: Views) -> Array:
     if views.polar or views.field != views.size:
         block = views.block(images.shape[-1])
         images = _sample(shrink(images, block), views, views.fixed_field / block)
-    return preprocessing.scale(images, ops)
+    return _finish(images, views)
 
 
 def random_views(
@@ -105,6 +107,7 @@ def random_views(
     degrees: Array = 0.0,
     noise: Array = 0.0,
     shrunk: int | None = None,
+    run: Callable[[Callable[[], Array]], Array] = operator.call,
 ) -> Array:
     """Like `upright_views`, turned by `degrees` and then augmented as `views` says.
 
@@ -114,22 +117,32 @@ def random_views(
         seed: An int32 scalar.
         noise: That of each image, if it is still to be clipped.
         shrunk: The block by which `shrink` has already reduced the images, if it has.
+        run: Calls each of the three stages, and so can compile them apart.
     """
-    images = ops.cast(images, "float32")
-    draws = Draws(seed, ops.shape(images)[0])
-    images = degrade(images, noise, views.light, views.fixed_field, draws)
-    block = shrunk or views.block(images.shape[-1])
+    draws, channels = Draws(seed, ops.shape(images)[0]), images.shape[-1]
+    block = shrunk or views.block(channels)
     field = views.fixed_field / block
-    angle = ops.reshape(ops.cast(degrees, "float32"), (-1, 1, 1, 1)) * (math.pi / 180)
-    images = _sample(
-        images if shrunk else shrink(images, block),
-        views,
-        field * ops.exp(draws.between(-1, 1) * math.log1p(views.zoom)),
-        angle=angle + draws.between(-math.pi, math.pi) if views.rotation == "random" else angle,
-        mirror=ops.where(draws.between(0, 1) < 0.5, -1.0, 1.0) if views.flip else 1.0,
-        shift=tuple(draws.between(-1, 1) * views.shift * field for _ in "yx"),
-    )
-    return retouch(preprocessing.scale(images, ops), views.light, draws)
+
+    def observe() -> Array:
+        if shrunk:  # Colour pictures, which have no noise to clip at.
+            return images
+        pixels = ops.cast(images, "float32")
+        return shrink(degrade(pixels, noise, views.light, views.fixed_field, draws), block)
+
+    def place() -> Array:
+        angle = ops.reshape(ops.cast(degrees, "float32"), (-1, 1, 1, 1)) * (math.pi / 180)
+        return _sample(
+            ops.cast(observed, "float32"),
+            views,
+            field * ops.exp(draws.between(-1, 1) * math.log1p(views.zoom)),
+            angle=angle + draws.between(-math.pi, math.pi) if views.rotation == "random" else angle,
+            mirror=ops.where(draws.between(0, 1) < 0.5, -1.0, 1.0) if views.flip else 1.0,
+            shift=tuple(draws.between(-1, 1) * views.shift * field for _ in "yx"),
+        )
+
+    observed = run(observe)
+    placed = run(place)
+    return run(lambda: retouch(_finish(placed, views), views.light, draws))
 
 
 def _oversampling(views: Views, channels: int) -> int:
@@ -138,17 +151,20 @@ def _oversampling(views: Views, channels: int) -> int:
 
 
 def _sample(images: Array, views: Views, field: Array, **placing: Array) -> Array:
-    cell = _oversampling(views, images.shape[-1])
-    grid = (polar_grid if views.polar else square_grid)(views.size * cell)
-    return shrink(resample(images, grid, field, **placing), cell, pad=False)
+    size = views.size * _oversampling(views, images.shape[-1])
+    return resample(images, (polar_grid if views.polar else square_grid)(size), field, **placing)
 
 
-def shrink(images: Array, block: int, pad: bool = True) -> Array:
-    """Average blocks of pixels. With `pad`, a square image keeps its centre."""
+def _finish(samples: Array, views: Views) -> Array:
+    cell = samples.shape[1] // views.size
+    return preprocessing.scale(ops.average_pool(samples, cell) if cell > 1 else samples, ops)
+
+
+def shrink(images: Array, block: int) -> Array:
+    """Average blocks of pixels. The centre stays the centre."""
     if block == 1:
         return images
-    if pad:
-        images = centre(images, 2 * block * math.ceil(images.shape[-2] / (2 * block)))
+    images = centre(images, 2 * block * math.ceil(images.shape[-2] / (2 * block)))
     return ops.average_pool(images, block, block)
 
 
