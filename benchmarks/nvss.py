@@ -3,11 +3,12 @@
 import click
 import numpy as np
 
+import radgalkeras as rg
 from benchmarks.accuracy import TABLES, experiment, sample, train_and_score, trained
 from radgalkeras.reproduce.workspace import records_in
 from radgalkeras.shortcut import measure_sources
 
-ROUTES = ("matched", "nvss", "first-to-nvss")
+ROUTES = ("matched", "joined", "nvss", "first-to-nvss")
 _PAIR_DEX = 0.1
 
 
@@ -29,10 +30,11 @@ def main(routes, data, seeds, work):
     """Train the default recipe by these ROUTES, and score it on FR-DEEP's NVSS test sources."""
     nvss, first = sample("NVSS", data, work), sample("FR-DEEP", data, work)
     matched = records_in(work / "matched", data / TABLES["FR-DEEP"], match_survey="NVSS")
+    joined = rg.load_records(work / "NVSS", work / "matched")
     samples = {"all": nvss["test"], "equally bright": equally_bright(nvss["test"])}
     for route in routes or ROUTES:
         for seed in seeds:
-            records = matched if route == "matched" else nvss
+            records = {"matched": matched, "joined": joined}.get(route, nvss)
             parent = trained(work, "default-FR-DEEP", seed, first) if "-to-" in route else None
             train_and_score(work, route, seed, records, samples, parent=parent)
 

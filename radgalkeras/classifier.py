@@ -23,8 +23,7 @@ from radgalkeras.networks import with_embedding
 from radgalkeras.provenance import Seen
 from radgalkeras.resampling import centre
 from radgalkeras.shortcut import fit_brightness_rule
-from radgalkeras.subjects import Subject, describe_images, frame, subjects_of
-from radgalkeras.survey_gap import is_other_beam
+from radgalkeras.subjects import Subject, describe_images, mismatches, stack, subjects_of
 from radgalkeras.views import Views, orientations, upright_views
 from tfrecords_builder import preprocessing
 from tfrecords_builder.atomic import staged
@@ -210,24 +209,12 @@ class Classifier(keras.Model):
 
     def batches(self, subjects: Iterable[Subject]) -> Iterator[tuple[np.ndarray, ...]]:
         """The arguments of `call`, and the `Flag` bits that come from outside the pixels."""
-        card, remaining = self.card, iter(subjects)
-        size = _AVERAGED_BATCH if card.average_orientations else _BATCH
+        size, remaining = (
+            _AVERAGED_BATCH if self.card.average_orientations else _BATCH,
+            iter(subjects),
+        )
         while batch := list(islice(remaining, size)):
-            pixels = np.empty((len(batch), *self._traced.input_signature[0].shape[1:]), np.float32)
-            noise, beam = np.empty(len(batch), np.float32), np.empty((len(batch), 2), np.float32)
-            for row, subject in enumerate(batch):
-                image, noise[row], beam[row] = frame(subject, card)
-                pixels[row] = preprocessing.fit_square(image[..., : card.channels], self.input_side)
-            is_colour = np.array([subject.is_colour for subject in batch])
-            scales, beams = (
-                np.array([getattr(s, name) for s in batch]) for name in ("pixel_scale", "beam")
-            )
-            problems = {
-                Flag.COLOUR: is_colour & (card.channels == 1),
-                Flag.GREY: ~is_colour & (card.channels > 1),
-                Flag.OTHER_BEAM: is_other_beam(card, scales, beams),
-            }
-            yield pixels, noise, beam, bits(problems, np)
+            yield *stack(batch, self.card, self.input_side), mismatches(batch, self.card)
 
     def _observe_all(self, subjects: Iterable[Subject]) -> list[np.ndarray]:
         widths = len(self.classes), self.usual_centre.shape[0]

@@ -30,8 +30,8 @@ class Recipe:
         strong: The strong views of unlabelled images. `views` are the weak ones.
         ratio: Unlabelled images in a batch for each labelled one.
         pretraining: Steps of contrastive pre-training, where there are unlabelled images.
-        logit_adjustment: After such a run, each class's odds are divided by its share to this power,
-            since few labels leave the rare classes under-predicted.
+        logit_adjustment: After such a run, each class's odds are divided by this power of its
+            share, since few labels leave the rare classes under-predicted.
     """
 
     name: str

@@ -20,7 +20,7 @@ def has_brightness(records: Records) -> bool:
 def measure_sources(records: Records) -> tuple[np.ndarray, np.ndarray]:
     """Each source's peak signal-to-noise near the centre, and its length in pixels.
 
-    The length is that of an even bar whose light lies as far from the centre, in the mean square.
+    The length is twice its light's root-mean-square distance from the centre.
     """
     manifest = records.manifest
     beams = _CENTRE_BEAMS * beam_in_pixels(manifest.beam, manifest.pixel_scale)
@@ -35,7 +35,7 @@ def measure_sources(records: Records) -> tuple[np.ndarray, np.ndarray]:
         light = preprocessing.clip(preprocessing.fit_square(image, side), noise)[..., 0]
         peaks[row] = light.max() / noise if noise else np.nan
         light = light * (light > max(_SIZE_FLOOR * light.max(), preprocessing.SURE_SIGMAS * noise))
-        lengths[row] = np.sqrt(12 * np.average(squares, weights=light)) if light.any() else 0
+        lengths[row] = 2 * np.sqrt(np.average(squares, weights=light)) if light.any() else 0
     return peaks, lengths
 
 

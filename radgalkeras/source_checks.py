@@ -20,6 +20,7 @@ from tfrecords_builder.surveys import FWHM_PER_SIGMA
 
 _WIDEST_BEAMS = 50  # A wider field holds too many chance pairs.
 _CLOSE_BEAMS = 3.0
+_NEAR_PAIR_BEAMS = 5.0
 _WHOLE_BEAMS = 10.0
 _RINGS = 24
 _CORE_PIXELS = 32
@@ -57,7 +58,9 @@ def check_sources(images: Array, noise: Array, beam: Array) -> Array:
     radius = (ring_radii(_RINGS) * side / 2).astype(np.float32)[:, None, None]
     is_close = (radius < _CLOSE_BEAMS * width) & (rings > _CLOSE_SIGMAS)
     paired = ops.minimum(rings, opposite(rings))
-    is_own = is_close | (paired > _PAIRED_SIGMAS)
+    # In a deep survey, faint neighbours pair up by chance, and the more so the further out.
+    sure = _PAIRED_SIGMAS * ops.maximum(radius / (_NEAR_PAIR_BEAMS * width), 1.0)
+    is_own = is_close | (paired > sure)
     extent = ops.max(ops.where(is_own, radius, 0.0), **_EACH_IMAGE)
     own_peak = ops.maximum(peak, ops.max(ops.where(is_own, rings, 0.0), **_EACH_IMAGE))
 

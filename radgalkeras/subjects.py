@@ -1,13 +1,15 @@
 """An image to be classified, with what is known of it, and its way onto a model's pixels."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from radgalkeras.card import Card
+from radgalkeras.flags import Flag, bits
+from radgalkeras.survey_gap import is_other_beam
 from tfrecords_builder import preprocessing
 from tfrecords_builder.framing import rescale
 from tfrecords_builder.preprocessing import Array
@@ -58,6 +60,30 @@ def frame(subject: Subject, card: Card) -> tuple[np.ndarray, float, np.ndarray]:
         image, noise = np.moveaxis(planes, 0, -1), 0.0 if noise == 0 else None
     beam = beam_on_model(card, np.array(subject.beam), subject.pixel_scale, step)
     return image, preprocessing.measure_noise(image) if noise is None else noise, beam
+
+
+def stack(subjects: Sequence[Subject], card: Card, side: int) -> tuple[np.ndarray, ...]:
+    """What `frame` gives, as one batch of squares."""
+    count = len(subjects)
+    pixels = np.empty((count, side, side, card.channels), np.float32)
+    noise, beam = np.empty(count, np.float32), np.empty((count, 2), np.float32)
+    for row, subject in enumerate(subjects):
+        image, noise[row], beam[row] = frame(subject, card)
+        pixels[row] = preprocessing.fit_square(image[..., : card.channels], side)
+    return pixels, noise, beam
+
+
+def mismatches(subjects: Sequence[Subject], card: Card) -> np.ndarray:
+    """The `Flag` bits of images that are not of the model's kind."""
+    is_colour = np.array([subject.is_colour for subject in subjects])
+    scales = np.array([subject.pixel_scale for subject in subjects])
+    beams = np.array([subject.beam for subject in subjects])
+    problems = {
+        Flag.COLOUR: is_colour & (card.channels == 1),
+        Flag.GREY: ~is_colour & (card.channels > 1),
+        Flag.OTHER_BEAM: is_other_beam(card, scales, beams),
+    }
+    return bits(problems, np)
 
 
 def beam_on_model(card: Card, beam: Array, pixel_scale: Array, step: Array, xp: Any = np) -> Array:

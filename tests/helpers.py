@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from astropy.io import fits
 
 from tfrecords_builder.catalogue.inputs import read_catalogue
@@ -43,6 +45,23 @@ def sources_of(inputs, **options):
 
 def content(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@contextmanager
+def interrupted_training(rounds):
+    """Expect the block to be stopped just before it saves this many rounds."""
+    from radgalkeras import fitting
+
+    save = fitting.save_checkpoint
+
+    def interrupt(path, model, history):
+        if len(history) == rounds:
+            raise KeyboardInterrupt
+        save(path, model, history)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(fitting, "save_checkpoint", interrupt)
+        yield
 
 
 def python(code, *arguments):

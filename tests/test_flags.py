@@ -17,8 +17,9 @@ from tfrecords_builder.preprocessing import fit_square
 def test_noise_and_points_get_no_class_and_faint_galaxies_do(classifier):
     noise, faint = ([galaxy(seed=n, signal_to_noise=level) for n in range(20)] for level in (0, 20))
     points = [point_source(peak, seed) for seed, peak in enumerate(np.geomspace(9, 1000, 20))]
-    crowded = [point + point_source(300, 99, at=(25, -30), noise=0) for point in points]
-    verdicts = classifier.classify(noise + points + crowded + faint)
+    neighbours = [(300, (25, -30)), (12, (0, 55)), (12, (0, -50))]
+    crowded = np.add(points, sum(point_source(peak, at=at, noise=0) for peak, at in neighbours))
+    verdicts = classifier.classify([*noise, *points, *crowded, *faint])
     assert verdicts.flags[:20].count(TEXTS[Flag.NO_EMISSION]) >= 18
     assert verdicts.flags[20:60] == ["unresolved"] * 40
     assert not any(verdicts.classes[:60]) and all(verdicts.classes[60:])

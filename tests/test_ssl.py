@@ -6,13 +6,12 @@ import pytest
 from astropy.table import Table
 
 import radgalkeras as rg
-from radgalkeras import fitting
 from radgalkeras.cli import commands
 from radgalkeras.networks import NETWORKS
 from radgalkeras.networks.efficientnet import efficientnet_stand_in
 from radgalkeras.ssl.pool import gather_pool
 from tests import tiny
-from tests.helpers import galaxy, point_source, python, write_fits
+from tests.helpers import galaxy, interrupted_training, point_source, python, write_fits
 
 VIEWS = rg.Views(8, 100)
 
@@ -68,17 +67,10 @@ def recipe(monkeypatch):
 
 
 @pytest.mark.parametrize("method", ["darp", "remixmatch"])
-def test_a_resumed_run_keeps_all_of_its_state(records, recipe, method, tmp_path, monkeypatch):
+def test_a_resumed_run_keeps_all_of_its_state(records, recipe, method, tmp_path):
     options = {"recipe": recipe, "ssl": method, "labels": 10}
-    unbroken, save = rg.train(records, **options), fitting.save_checkpoint
-
-    def interrupt(path, model, history):
-        if len(history) == 8:
-            raise KeyboardInterrupt
-        save(path, model, history)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(fitting, "save_checkpoint", interrupt)
+    unbroken = rg.train(records, **options)
+    with interrupted_training(rounds=8):
         rg.train(records, tmp_path / "m.keras", **options)
     assert len(list(tmp_path.glob("*.checkpoint"))) == 2
     assert rg.train(records, tmp_path / "m.keras", **options).digest == unbroken.digest

@@ -8,7 +8,7 @@ import pytest
 
 import radgalkeras as rg
 from radgalkeras import fitting
-from tests.helpers import galaxy, python
+from tests.helpers import galaxy, interrupted_training, python
 
 
 def test_it_learns_shape(classifier, records):
@@ -29,15 +29,7 @@ def test_batch_statistics_are_those_of_the_last_weights(records):
 
 def test_an_interrupted_run_ends_bit_for_bit_like_an_unbroken_one(records, tmp_path, monkeypatch):
     unbroken = rg.train(records, steps=23, seed=3)
-    save = fitting.save_checkpoint
-
-    def interrupt(path, network, history):
-        if len(history) == 5:
-            raise KeyboardInterrupt
-        save(path, network, history)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(fitting, "save_checkpoint", interrupt)
+    with interrupted_training(rounds=5):
         rg.train(records, tmp_path / "m.keras", steps=23, seed=3)
     saved = []
     monkeypatch.setattr(fitting, "save_checkpoint", lambda *state: saved.append(state))
