@@ -8,6 +8,9 @@ from click.testing import CliRunner
 import radgalkeras as rg
 from radgalkeras.cli import main
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # Two workers with a thread each beat two that compete.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
 
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):

@@ -26,7 +26,10 @@ def test_noise_and_points_get_no_class_and_faint_galaxies_do(classifier):
 
 
 def test_doubts_keep_the_class(classifier):
-    ends = [galaxy("FRII", size=s, side=300) for s in (classifier.card.field * 1.8 * 1.15, 70)]
+    ends = [
+        galaxy(size=s, side=300, signal_to_noise=500)
+        for s in (classifier.card.field * 1.8 * 1.15, 70)
+    ]
     hot_spot = np.unravel_index(ends[1].argmax(), ends[1].shape)
     y, x = np.mgrid[:150, :150] - 74.5
     cases = {
