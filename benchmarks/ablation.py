@@ -53,7 +53,8 @@ def measure(recipe, records, uncertain, seed):
 
 @experiment
 @click.argument("variants", nargs=-1, type=click.Choice(list(VARIANTS)))
-def main(variants, data, seeds, work):
+@click.option("--on", multiple=True, default=("FR-DEEP", "MiraBest"), show_default=True)
+def main(variants, on, data, seeds, work):
     """Cross-validate the quick recipe and its VARIANTS in three folds. No test source is read."""
     everything, table = (
         sample("all-MiraBest", data, work),
@@ -64,7 +65,7 @@ def main(variants, data, seeds, work):
     )
     uncertain = everything[is_uncertain & (everything.index["split"] != "test")]
     for variant in variants or VARIANTS:
-        for name in ("FR-DEEP", "MiraBest"):
+        for name in on:
             for seed in seeds:
                 found = measure(VARIANTS[variant], sample(name, data, work), uncertain, seed)
                 print(f"{variant}, {name}, seed {seed}: {found}", flush=True)

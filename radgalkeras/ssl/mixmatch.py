@@ -10,7 +10,9 @@ from scipy.special import betaincinv
 from radgalkeras.ssl.base import Batch, SemiSupervised, cross_entropy
 from tfrecords_builder.preprocessing import Array
 
-_ALPHA, _WEIGHT, _RAMP = 0.75, 75.0, 1 / 64
+_ALPHA, _WEIGHT = 0.75, 75.0
+# Not scaled to the run, since at full weight a barely trained network collapses to one class.
+_RAMP_STEPS = 16_384
 # Quantiles of max(x, 1 - x) for x from Beta(alpha, alpha), since XLA cannot draw from it.
 _OWN_WEIGHTS = betaincinv(_ALPHA, _ALPHA, 0.5 + (np.arange(1024) + 0.5) / 2048).astype(np.float32)
 
@@ -26,10 +28,6 @@ class MixMatch(SemiSupervised):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.seeds = keras.random.SeedGenerator()
-
-    @property
-    def ramp(self) -> Array:
-        return ops.minimum(self.progress / _RAMP, 1.0)
 
     def mix(self, views: list[Array], targets: list[Array]) -> tuple[Array, Array]:
         """Blend each image and its target with a random partner's, keeping more of its own."""
@@ -49,4 +47,5 @@ class MixMatch(SemiSupervised):
         (answers,), count = self.learn(views), ops.shape(batch.labels)[0]
         supervised = ops.mean(cross_entropy(targets[:count], answers[:count]))
         error = ops.mean(ops.square(targets[count:] - answers[count:]))
-        return supervised, _WEIGHT * self.ramp * error, answers[:count]
+        ramp = ops.minimum(self.progress * self.steps / _RAMP_STEPS, 1.0)
+        return supervised, _WEIGHT * ramp * error, answers[:count]

@@ -11,6 +11,7 @@ from radgalkeras.ssl.base import Batch, cross_entropy, whole_batch
 from radgalkeras.ssl.mixmatch import MixMatch, sharpen
 from tfrecords_builder.preprocessing import Array
 
+_RAMP = 0.4  # The reference's 1/64 would trust the guesses of a short run's first few steps.
 _RECENT_BATCHES = 128
 _MIXED_WEIGHT, _UNMIXED_WEIGHT = 1.5, 0.5
 
@@ -40,4 +41,8 @@ class ReMixMatch(MixMatch):
         each, count = cross_entropy(targets, answers), ops.shape(batch.labels)[0]
         loss = _MIXED_WEIGHT * ops.mean(each[count:])
         loss += _UNMIXED_WEIGHT * ops.mean(cross_entropy(guesses, unmixed))
-        return ops.mean(each[:count]), self.ramp * loss, answers[:count]
+        return (
+            ops.mean(each[:count]),
+            ops.minimum(self.progress / _RAMP, 1.0) * loss,
+            answers[:count],
+        )
