@@ -135,7 +135,7 @@ def million(work):
 
 def few_labels(work):
     table = frdeep().parents[1] / "galaxy_zoo" / "sources.csv"
-    sources = {"ours": inputs.records(work, table), "torch": table}
+    sources = {"ours": inputs.records(work, table, pixels="jpeg"), "torch": table}
 
     def both(case, ours, theirs, *options):
         return [

@@ -28,10 +28,10 @@ def survey(work, count):
     return table
 
 
-def records(work, table):
+def records(work, table, **options):
     folder = work / f"records-{table.parent.name}"
     if not folder.exists():
-        rg.build_records(table, folder)
+        rg.build_records(table, folder, **options)
     return folder
 
 
