@@ -5,7 +5,7 @@ from keras import ops
 from PIL import Image
 
 import radgalkeras as rg
-from radgalkeras import serving
+from radgalkeras import graph_images
 from tests.helpers import galaxy
 from tfrecords_builder import preprocessing, simulate
 
@@ -30,7 +30,7 @@ def test_noise_is_astropys():
 def test_noise_in_the_graph_agrees():
     images = np.stack([*odd_images(), *np.full((2, 64, 64, 1), [[[[np.nan]]], [[[3]]]], "f")])
     expected = [preprocessing.measure_noise(image) for image in images]
-    np.testing.assert_allclose(serving.measure_noise(images), expected, rtol=1e-6)
+    np.testing.assert_allclose(graph_images.measure_noise(images), expected, rtol=1e-6)
 
 
 def test_simulated_noise_and_peak_are_as_stated():
