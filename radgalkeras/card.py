@@ -6,12 +6,16 @@ from typing import Any, Self
 import numpy as np
 
 from radgalkeras.provenance import Seen
+from radgalkeras.shortcut import fit_brightness_rule
+from radgalkeras.views import Views
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.framing import Framing
+from tfrecords_builder.preprocessing import rotation_side
 from tfrecords_builder.records.reader import Records
 from tfrecords_builder.surveys import beam_in_pixels
 
 FORMAT_VERSION = 1
+FITTING_SAMPLE = 1000  # Sources to which a card's few numbers are fitted.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +41,27 @@ class Card:
     own_flags: int = 0
     brightness_rule: dict[str, list[Any]] | None = None
     format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def of(cls, views: Views, train: Records, **others: Any) -> Self:
+        """The card of a network that learnt from these `views` of `train`."""
+        manifest = train.manifest
+        counts = np.bincount(train.labels, minlength=len(manifest.classes)).clip(1)
+        return cls(
+            classes=manifest.classes,
+            size=views.size,
+            field=views.fixed_field,
+            side=max(rotation_side(manifest.field), views.fixed_field),
+            polar=views.polar,
+            channels=manifest.channels,
+            pixels=manifest.pixels,
+            survey=manifest.survey,
+            pixel_scale=manifest.pixel_scale,
+            beam=manifest.beam,
+            shares=(counts / counts.sum()).tolist(),
+            brightness_rule=fit_brightness_rule(train.sample(FITTING_SAMPLE)),
+            **others,
+        )
 
     @property
     def framing(self) -> Framing:

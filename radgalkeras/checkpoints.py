@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from tfrecords_builder.atomic import staged
-from tfrecords_builder.cutouts.readers import PathArg
+from tfrecords_builder.paths import PathArg
 from tfrecords_builder.records.reader import Records
 
 logger = logging.getLogger(__name__)
@@ -74,8 +74,10 @@ def restore_checkpoint(path: Path, network: keras.Model) -> History:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             values = [stored[f"arr_{number}"] for number in range(len(state))]
             history = json.loads(str(stored["history"]))
+        if [value.shape for value in values] != [tuple(variable.shape) for variable in state]:
+            raise ValueError
     except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
-        logger.warning("%s is damaged, so training starts again.", path)
+        logger.warning("%s is damaged or from another version, so training starts again.", path)
         return []
     for variable, value in zip(state, values, strict=True):
         variable.assign(value)

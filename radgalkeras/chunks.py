@@ -84,5 +84,13 @@ def judge_chunk(chunk: Chunk, judge: Judge) -> dict[str, np.ndarray]:
 def chunk_key(chunk: Chunk, settings: str) -> bytes:
     """A hash of all that a chunk's answers depend on, the state of its files included."""
     files = {place.file: None for _, at in chunk if not isinstance(at, str) for place in at}
-    states = [file.is_file() and (file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    states = list(map(_file_state, files))
     return hashlib.sha256(repr((settings, chunk, states)).encode(errors="replace")).digest()
+
+
+def _file_state(file: Path) -> tuple[int, int] | None:
+    try:
+        found = file.stat()
+    except (OSError, ValueError):  # Reading it gives the row its reason.
+        return None
+    return found.st_size, found.st_mtime_ns

@@ -15,25 +15,23 @@ import tensorflow as tf
 from keras import ops
 
 from radgalkeras import calibration, source_checks
-from radgalkeras.card import Card
-from radgalkeras.devices import copy_network
+from radgalkeras.card import FITTING_SAMPLE, Card
 from radgalkeras.flags import WITHHOLDING, Flag, bits, flag_text
 from radgalkeras.model_file import check_model_path, read_model
 from radgalkeras.networks import with_embedding
+from radgalkeras.networks.copying import copy_network
 from radgalkeras.provenance import Seen
 from radgalkeras.resampling import centre
-from radgalkeras.shortcut import fit_brightness_rule
 from radgalkeras.subjects import Subject, describe_images, mismatches, stack, subjects_of
 from radgalkeras.views import Views, orientations, upright_views
 from tfrecords_builder import preprocessing
 from tfrecords_builder.atomic import staged
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg
 from tfrecords_builder.preprocessing import Array
 from tfrecords_builder.records.reader import Records
 
 _BATCH, _AVERAGED_BATCH = 128, 32
-_FITTING_SAMPLE = 1000
 _CERTAIN = 0.75
 
 
@@ -83,38 +81,27 @@ class Classifier(keras.Model):
             validation: Labelled sources that it did not learn from, to calibrate on.
             parent: The classifier that it started from, if any.
         """
-        manifest = train.manifest
+        manifest, network = train.manifest, copy_network(network, "float32")
         shapes = (*views.shape, manifest.channels), (len(manifest.classes),)
         if (network.input_shape[1:], network.output_shape[1:]) != shapes:
             raise InputError(
                 f"for these views and records a network must map {shapes[0]} to {shapes[1]}"
             )
-        seen = [part for part in (train, validation, unlabelled) if part]
-        counts = np.bincount(train.labels, minlength=len(manifest.classes)).clip(1)
-        card = Card(
-            classes=manifest.classes,
-            size=views.size,
-            field=views.fixed_field,
-            side=max(preprocessing.rotation_side(manifest.field), views.fixed_field),
-            polar=views.polar,
-            channels=manifest.channels,
-            pixels=manifest.pixels,
+        seen = Seen.of(*(part for part in (train, validation, unlabelled) if part))
+        card = Card.of(
+            views,
+            train,
             average_orientations=average_orientations,
-            survey=manifest.survey,
-            pixel_scale=manifest.pixel_scale,
-            beam=manifest.beam,
-            seen=[*(parent.card.seen if parent else ()), Seen.of(*seen)],
+            seen=[*(parent.card.seen if parent else ()), seen],
             training=training or {},
-            shares=(counts / counts.sum()).tolist(),
-            brightness_rule=fit_brightness_rule(train.sample(_FITTING_SAMPLE)),
         )
-        classifier = cls(copy_network(network, "float32"), card)
+        classifier = cls(network, card)
         classifier._calibrate(train, validation, unlabelled)
         return classifier
 
     def _calibrate(self, train: Records, validation: Records | None, pool: Records | None) -> None:
         def observe(records: Records) -> tuple[np.ndarray, ...]:
-            records = records.sample(_FITTING_SAMPLE)
+            records = records.sample(FITTING_SAMPLE)
             return records.labels, *self._observe_all(subjects_of(records))
 
         labels, probabilities, embeddings, codes = observe(train)
@@ -209,10 +196,8 @@ class Classifier(keras.Model):
 
     def batches(self, subjects: Iterable[Subject]) -> Iterator[tuple[np.ndarray, ...]]:
         """The arguments of `call`, and the `Flag` bits that come from outside the pixels."""
-        size, remaining = (
-            _AVERAGED_BATCH if self.card.average_orientations else _BATCH,
-            iter(subjects),
-        )
+        size = _AVERAGED_BATCH if self.card.average_orientations else _BATCH
+        remaining = iter(subjects)
         while batch := list(islice(remaining, size)):
             yield *stack(batch, self.card, self.input_side), mismatches(batch, self.card)
 
@@ -248,6 +233,18 @@ class Classifier(keras.Model):
             pixel_scale, beam: In arcseconds, if they are not the model's own.
         """
         return self.judge(describe_images(images, noise, pixel_scale, beam))
+
+    def predict(self, x: Iterable[np.ndarray] | Records, *_: Any, **__: Any) -> np.ndarray:
+        """The probabilities alone, as Keras gives them. `classify` also says which to doubt."""
+        if isinstance(x, tf.data.Dataset):
+            raise InputError("a classifier takes images or records; views go to its .network")
+        return (self.judge(x) if isinstance(x, Records) else self.classify(x)).probabilities
+
+    def compile(self, *_: Any, **__: Any) -> None:
+        raise InputError(
+            "a classifier is finished; score it with radgalkeras.evaluate, or fit the copy that "
+            "radgalkeras.transfer_network gives"
+        )
 
     def save(self, filepath: PathArg, overwrite: bool = False) -> None:
         """Write the one `.keras` file, whole or not at all."""

@@ -11,8 +11,8 @@ from radgalkeras.serving import export
 from radgalkeras.summaries import describe_predictions, describe_scores
 from radgalkeras.training import train
 from tfrecords_builder.build import build_records
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg
 from tfrecords_builder.simulate import simulate_survey
 
 logger = logging.getLogger(__name__)

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from radgalkeras.classifier import Classifier, load_classifier
+from radgalkeras.evaluation_report import render_report
 from radgalkeras.flags import SEPARATOR
 from radgalkeras.metrics import score
-from radgalkeras.report import render_report
 from radgalkeras.shortcut import check_shortcut
 from radgalkeras.subjects import subjects_of
 from radgalkeras.survey_gap import gap_note
 from tfrecords_builder.atomic import staged_files
 from tfrecords_builder.catalogue.labels import label_key
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg, PathArgs
 from tfrecords_builder.progress import tracked
-from tfrecords_builder.records.reader import Records, load_records
+from tfrecords_builder.records.reader import Records, as_records
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ METRICS, REPORT = "metrics.json", "report.html"
 
 def evaluate(
     model: Classifier | PathArg,
-    records: Records | PathArg,
+    records: Records | PathArgs,
     out: PathArg | None = None,
     *,
     overwrite: bool = False,
@@ -39,7 +39,7 @@ def evaluate(
     Gives the scores. With `out`, also writes them there as `metrics.json` and `report.html`.
     """
     classifier = load_classifier(model)
-    records = records if isinstance(records, Records) else load_records(records)
+    records = as_records(records)
     numbers = _class_numbers(classifier, records)
     notes = _check_images(classifier, records)
     test = records["test"]

@@ -87,10 +87,8 @@ def fit_network(
 ) -> History:
     """Train `network`, going on from `checkpoint` if it exists. The last weights are kept."""
     views, batch_size = recipe.views, recipe.batch_size
-    total, held_out = (
-        recipe.length(epoch_size(training, views)),
-        validation_batches(validation, views),
-    )
+    total = recipe.length(epoch_size(training, views))
+    held_out = validation_batches(validation, views)
     batches = partial(make_dataset, training, views, batch_size, seed)
     halves = frozen_and_rest(network)
     if halves and is_worth_caching(halves[0], training, views, total * batch_size):

@@ -7,8 +7,8 @@ import numpy as np
 from radgalkeras.model_file import SHIPPED, find_model, shipped_names
 from radgalkeras.summaries import describe_classifier, describe_records
 from tfrecords_builder.atomic import refuse_existing, staged
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg
 from tfrecords_builder.records.manifest import SHEET
 from tfrecords_builder.records.reader import Records, load_records
 
@@ -26,10 +26,8 @@ def inspect(path: PathArg, sheet: PathArg | None = None, *, overwrite: bool = Fa
     ):
         from radgalkeras.classifier import load_classifier  # Records need no TensorFlow.
 
-        summary, card = (
-            describe_classifier(load_classifier(path)),
-            find_model(path).with_suffix(".md"),
-        )
+        summary = describe_classifier(load_classifier(path))
+        card = find_model(path).with_suffix(".md")
         return f"{summary}\n\n{card.read_text('utf-8')}" if card.parent == SHIPPED else summary
     records = load_records(path)
     records.verify()

@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from tfrecords_builder.atomic import naming_full_disk
 from tfrecords_builder.records.tfrecord import DamagedRecord, encode_record, read_record
 
 
@@ -43,7 +44,7 @@ def journal_of(result: Path) -> Iterator[Journal]:
     path = result.with_name(f"{result.name}.progress")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with path.open("a+b") as file:
+        with naming_full_disk(result), path.open("a+b") as file:
             yield Journal(file)
     except BaseException:
         if path.is_file() and not path.stat().st_size:

@@ -8,7 +8,7 @@ import numpy as np
 from keras import ops
 
 from radgalkeras.draws import Draws
-from radgalkeras.resampling import pixel_axes, spot
+from radgalkeras.resampling import EACH_IMAGE, pixel_axes, spot
 from tfrecords_builder import matching, preprocessing
 from tfrecords_builder.preprocessing import Array
 from tfrecords_builder.surveys import FWHM_PER_SIGMA, USUAL_BEAM_PIXELS
@@ -16,7 +16,6 @@ from tfrecords_builder.surveys import FWHM_PER_SIGMA, USUAL_BEAM_PIXELS
 _FAINTEST = 20.0  # The peak signal-to-noise down to which a source is dimmed.
 _RANGE_OF_8_BITS = 255 * preprocessing.CLIP_SIGMAS
 _NOISE_ROWS = 1024
-_EACH_IMAGE = {"axis": (1, 2, 3), "keepdims": True}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +52,7 @@ def degrade(images: Array, noise: Array, light: Light, field: int, draws: Draws)
     """Dim the images and add neighbours, as `light` says, and then clip them."""
     noise = ops.reshape(ops.cast(noise, "float32"), (-1, 1, 1, 1))
     if light.dim or light.neighbours:
-        peak = ops.maximum(ops.max(images, **_EACH_IMAGE), 1e-20)
+        peak = ops.maximum(ops.max(images, **EACH_IMAGE), 1e-20)
         level = ops.where(noise > 0, noise, peak / _RANGE_OF_8_BITS)
     if light.neighbours:
         images += _neighbours(images, peak, level, light, field, draws)
@@ -71,7 +70,7 @@ def _neighbours(
     """One or two blobs, at least two beams beyond all that is bright in each image."""
     side = images.shape[1]
     is_bright = images > ops.maximum(0.1 * peak, 6 * noise)
-    extent = ops.max(ops.where(is_bright, np.hypot(*pixel_axes(side)), 0.0), **_EACH_IMAGE)
+    extent = ops.max(ops.where(is_bright, np.hypot(*pixel_axes(side)), 0.0), **EACH_IMAGE)
     distance = extent + 2 * light.beam + ops.power(draws.between(0, 1), 1.5) * 0.35 * field
     angle = draws.between(-math.pi, math.pi)
     y, x = distance * ops.sin(angle), distance * ops.cos(angle)
@@ -110,7 +109,7 @@ def retouch(views: Array, light: Light, draws: Draws) -> Array:
     if light.brightness:
         views *= factor(light.brightness)
     if light.contrast:
-        mean = ops.mean(views, **_EACH_IMAGE)
+        mean = ops.mean(views, **EACH_IMAGE)
         views = mean + (views - mean) * factor(light.contrast)
     if views.shape[-1] == 3 and (light.saturation or light.hue):
         grey = ops.mean(views, axis=-1, keepdims=True)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tfrecords_builder.atomic import refuse_existing
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg
 
 SHIPPED = Path(__file__).with_name("saved_models")
 

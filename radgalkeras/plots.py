@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from tfrecords_builder import preprocessing
 
 _MOST_LEGEND_ENTRIES = 12
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # Off the lines.
 
 
 def to_png(figure: Figure) -> bytes:
@@ -57,7 +58,7 @@ def draw_pseudo_labels(
     thresholds.set(xlabel="step", ylabel="threshold")
     counts.set(xlabel="step", ylabel="pseudo-labels a step")
     if len(classes) <= _MOST_LEGEND_ENTRIES:
-        counts.legend(counts.lines, list(map(label, classes)), fontsize=8)
+        counts.legend(counts.lines, list(map(label, classes)), fontsize=8, **BESIDE)
 
 
 def reliability(bins: Sequence[Mapping[str, Any]]) -> bytes:

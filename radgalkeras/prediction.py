@@ -13,11 +13,13 @@ from astropy.table import Table
 from radgalkeras.chunks import Chunk, Judge, chunk_key, judge_chunk
 from radgalkeras.classifier import Classifier, load_classifier
 from radgalkeras.journal import Journal, journal_of
+from radgalkeras.quiet_import import load_tensorflow
 from radgalkeras.result_table import check_table_path, result_table, write_table
 from tfrecords_builder import parallel
 from tfrecords_builder.catalogue.inputs import read_catalogue
 from tfrecords_builder.cutouts.cutout import mosaic_band
-from tfrecords_builder.cutouts.readers import CutoutReader, PathArg, choose_reader
+from tfrecords_builder.cutouts.readers import CutoutReader, choose_reader
+from tfrecords_builder.paths import PathArg, PathArgs
 from tfrecords_builder.progress import progress_bar
 from tfrecords_builder.source import Source
 
@@ -29,11 +31,11 @@ _MOST_NOTES = 3
 
 def predict(
     model: Classifier | PathArg,
-    inputs: PathArg | Table | Sequence[PathArg],
+    inputs: PathArgs | Table,
     out: PathArg | None = None,
     *,
     images: PathArg | None = None,
-    mosaic: PathArg | Sequence[PathArg] | None = None,
+    mosaic: PathArgs | None = None,
     survey: str | None = None,
     columns: Mapping[str, str] | None = None,
     ra_unit: str | None = None,
@@ -61,16 +63,19 @@ def predict(
     reader = choose_reader(images, mosaic, survey)
     sources, table = read_catalogue(inputs, reader, columns=columns, ra_unit=ra_unit)
     judge = Judge(classifier, embeddings)
+    edition = f"{classifier.digest} (radgalkeras {version('radgalkeras')})"
     with ExitStack() as stack:
         journal = stack.enter_context(journal_of(Path(out))) if out else None
-        engine = parallel.dask(workers, scheduler) if on_dask else parallel.threads()
+        engine = (
+            parallel.dask(workers, scheduler, load_tensorflow) if on_dask else parallel.threads()
+        )
         with closing(judge.mosaics), engine as running:
-            answers = _answer_all(sources, reader, judge, running, journal)
+            answers = _answer_all(sources, reader, judge, running, journal, edition)
         ids = [source.id for source in sources]
         del sources
         result = result_table(table, ids, classifier.classes, answers)
         name = "in memory" if isinstance(model, Classifier) else Path(model).stem
-        result.meta["model"] = f"{name} {classifier.digest} (radgalkeras {version('radgalkeras')})"
+        result.meta["model"] = f"{name} {edition}"
         if out:
             write_table(result, Path(out))
     return result
@@ -82,11 +87,12 @@ def _answer_all(
     judge: Judge,
     engine: parallel.Engine,
     journal: Journal | None,
+    edition: str,
 ) -> dict[str, np.ndarray]:
     """The arrays of `judge_chunk` for every source. Images are read mosaic by mosaic."""
     locations = reader.locate(sources, judge.classifier.card.side)
     order = np.array(sorted(range(len(sources)), key=lambda row: mosaic_band(locations[row])))
-    settings = f"{version('radgalkeras')} {judge.classifier.digest} {judge.embeddings}"
+    settings = f"{edition} {judge.embeddings}"
     answers: dict[str, np.ndarray] = {}
     said: set[str] = set()
     submitted: deque[tuple[np.ndarray, bytes]] = deque()

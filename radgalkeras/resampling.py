@@ -5,6 +5,8 @@ from keras import ops
 
 from tfrecords_builder.preprocessing import Array
 
+EACH_IMAGE = {"axis": (1, 2, 3), "keepdims": True}
+
 
 def square_grid(size: int) -> tuple[np.ndarray, np.ndarray]:
     """The y and x of each `(row, column)`, as shares of the field's side."""

@@ -11,7 +11,7 @@ from radgalkeras.classifier import Classifier, load_classifier
 from radgalkeras.resampling import centre
 from radgalkeras.subjects import describe_images, subjects_of
 from tfrecords_builder import preprocessing
-from tfrecords_builder.cutouts.readers import PathArg
+from tfrecords_builder.paths import PathArg
 from tfrecords_builder.records.reader import Records
 
 _SMOOTHING = 1 / 75  # Of the field.

@@ -1,5 +1,6 @@
 """Exports a classifier as a SavedModel for TF Serving, with all of its steps inside."""
 
+import errno
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,12 +15,12 @@ from radgalkeras import graph_images
 from radgalkeras.classifier import Classifier, load_classifier
 from radgalkeras.flags import WITHHOLDING, Flag, bits, flag_text
 from radgalkeras.image_stream import decode_picture
-from radgalkeras.subjects import beam_on_model
+from radgalkeras.subjects import beam_on_model, kind_flags
 from radgalkeras.survey_gap import is_other_beam
 from tfrecords_builder import preprocessing
 from tfrecords_builder.atomic import staged
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.framing import rescale
+from tfrecords_builder.paths import PathArg
 
 WARM_UP = Path("assets.extra", "tf_serving_warmup_requests")
 
@@ -81,8 +82,11 @@ def export(
     versions = [int(path.name) for path in Path(out).glob("*") if path.name.isdecimal()]
     folder = Path(out) / str(max(versions, default=0) + 1)
     with staged(folder) as temporary:  # The server polls for numbered folders.
-        archive.write_out(str(temporary), verbose=False)
-        _write_warm_up(temporary / WARM_UP, card.side, card.channels)
+        try:
+            archive.write_out(str(temporary), verbose=False)
+            _write_warm_up(temporary / WARM_UP, card.side, card.channels)
+        except (tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError):  # ENOSPC, EFBIG.
+            raise OSError(errno.ENOSPC, "") from None
     return folder
 
 
@@ -104,11 +108,9 @@ def _answer(
     problems = {
         Flag.BLANK: highest <= lowest,
         Flag.BLANK_CENTRE: ~tf.reduce_any(known[:, middle, middle], (1, 2, 3)),
-        Flag.COLOUR: is_colour & (card.channels == 1),
-        Flag.GREY: ~is_colour & (card.channels > 1),
-        Flag.OTHER_BEAM: other_beam,
     }
-    probabilities, codes = classifier.decide(raw, embeddings, codes + bits(problems, ops), ops)
+    codes += bits(problems, ops) + kind_flags(card, is_colour, other_beam, ops)
+    probabilities, codes = classifier.decide(raw, embeddings, codes, ops)
     names = tf.gather(card.classes, tf.argmax(probabilities, axis=1))
     # Each withholding flag hides those after it, so its lowest bit alone gives the text.
     withheld = tf.bitwise.bitwise_and(codes, WITHHOLDING)

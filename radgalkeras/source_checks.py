@@ -12,7 +12,7 @@ from keras import ops
 
 from radgalkeras.flags import Flag, bits
 from radgalkeras.polar import opposite, polar_grid, ring_radii
-from radgalkeras.resampling import centre, pixel_axes, resample, spot
+from radgalkeras.resampling import EACH_IMAGE, centre, pixel_axes, resample, spot
 from tfrecords_builder import preprocessing
 from tfrecords_builder.catalogue.labels import label_key
 from tfrecords_builder.preprocessing import Array
@@ -27,7 +27,6 @@ _CORE_PIXELS = 32
 _CLOSE_SIGMAS, _PAIRED_SIGMAS = 4.0, 4.5
 _BEAM_ERROR, _SIDELOBES = 0.08, 0.005  # As shares of the core's peak.
 _ONE_SIDED, _RIVAL_FLUX, _RIVAL_BEAMS = 0.9, 0.5, 1.3
-_EACH_IMAGE = {"axis": (1, 2, 3), "keepdims": True}
 
 
 def checked_side(field: int, beam: float) -> int:
@@ -61,16 +60,16 @@ def check_sources(images: Array, noise: Array, beam: Array) -> Array:
     # In a deep survey, faint neighbours pair up by chance, and the more so the further out.
     sure = _PAIRED_SIGMAS * ops.maximum(radius / (_NEAR_PAIR_BEAMS * width), 1.0)
     is_own = is_close | (paired > sure)
-    extent = ops.max(ops.where(is_own, radius, 0.0), **_EACH_IMAGE)
-    own_peak = ops.maximum(peak, ops.max(ops.where(is_own, rings, 0.0), **_EACH_IMAGE))
+    extent = ops.max(ops.where(is_own, radius, 0.0), **EACH_IMAGE)
+    own_peak = ops.maximum(peak, ops.max(ops.where(is_own, rings, 0.0), **EACH_IMAGE))
 
     distance = np.hypot(*pixel_axes(side))
-    nearest_blank = ops.min(ops.where(is_blank, distance, math.inf), **_EACH_IMAGE)
+    nearest_blank = ops.min(ops.where(is_blank, distance, math.inf), **EACH_IMAGE)
     conditions = {
         Flag.NO_EMISSION: own_peak < preprocessing.SURE_SIGMAS,
         Flag.UNRESOLVED: extent <= 0,
         Flag.PARTLY_BLANK: nearest_blank < ops.maximum(1.3 * extent, _WHOLE_BEAMS * width),
-        Flag.TOO_LARGE: ops.max(paired[:, -1:], **_EACH_IMAGE) > 2 * _PAIRED_SIGMAS,
+        Flag.TOO_LARGE: ops.max(paired[:, -1:], **EACH_IMAGE) > 2 * _PAIRED_SIGMAS,
         Flag.LOBE: _has_rival(images, distance > _CLOSE_BEAMS * width, sigma),
     }
     return ops.reshape(bits(conditions, ops), (-1,))
@@ -78,8 +77,8 @@ def check_sources(images: Array, noise: Array, beam: Array) -> Array:
 
 def _noise_level(images: Array, noise: Array) -> Array:
     """A clipped image's faintest pixel is at the clipping level, or else one step of its 8 bits."""
-    faintest = ops.min(ops.where(images > 0, images, 1e30), **_EACH_IMAGE)
-    guess = ops.maximum(faintest / preprocessing.CLIP_SIGMAS, ops.max(images, **_EACH_IMAGE) / 500)
+    faintest = ops.min(ops.where(images > 0, images, 1e30), **EACH_IMAGE)
+    guess = ops.maximum(faintest / preprocessing.CLIP_SIGMAS, ops.max(images, **EACH_IMAGE) / 500)
     return ops.where(noise > 0, noise, guess)
 
 
@@ -90,28 +89,28 @@ def _fit_core(images: Array, sigma: Array, reach: Array) -> tuple[Array, Array, 
     for _ in range(3):
         # Seen through its own shape, a beam's centroid lies halfway to its true place.
         seen = ops.relu(images) * spot(side, y, x, sigma)
-        total = ops.sum(seen, **_EACH_IMAGE) + 1e-9
+        total = ops.sum(seen, **EACH_IMAGE) + 1e-9
         y, x = (
             ops.maximum(
-                ops.minimum(2 * ops.sum(seen * axis, **_EACH_IMAGE) / total - at, reach), -reach
+                ops.minimum(2 * ops.sum(seen * axis, **EACH_IMAGE) / total - at, reach), -reach
             )
             for axis, at in zip(pixel_axes(side), (y, x), strict=True)
         )
     shape = spot(side, y, x, sigma)
-    return ops.sum(images * shape, **_EACH_IMAGE) / ops.sum(shape * shape, **_EACH_IMAGE), y, x
+    return ops.sum(images * shape, **EACH_IMAGE) / ops.sum(shape * shape, **EACH_IMAGE), y, x
 
 
 def _has_rival(images: Array, is_far: Array, sigma: Array) -> Array:
     """Whether the far light is extended, rivals the central light, and all lies to one side."""
     light = ops.where(images > _PAIRED_SIGMAS, images, 0.0)
     far = ops.where(is_far, light, 0.0)
-    flux = ops.sum(far, **_EACH_IMAGE)
+    flux = ops.sum(far, **EACH_IMAGE)
     y, x = pixel_axes(images.shape[1])
-    pull = (ops.sum(far * (axis / np.hypot(y, x)), **_EACH_IMAGE) for axis in (y, x))
+    pull = (ops.sum(far * (axis / np.hypot(y, x)), **EACH_IMAGE) for axis in (y, x))
     return (
         (sum(map(ops.square, pull)) > ops.square(_ONE_SIDED * flux))
-        & (flux > _RIVAL_FLUX * (ops.sum(light, **_EACH_IMAGE) - flux))
-        & (flux > _RIVAL_BEAMS * 2 * math.pi * sigma * sigma * ops.max(far, **_EACH_IMAGE))
+        & (flux > _RIVAL_FLUX * (ops.sum(light, **EACH_IMAGE) - flux))
+        & (flux > _RIVAL_BEAMS * 2 * math.pi * sigma * sigma * ops.max(far, **EACH_IMAGE))
     )
 
 

@@ -11,9 +11,12 @@ from radgalkeras.card import Card
 from radgalkeras.flags import Flag, bits
 from radgalkeras.survey_gap import is_other_beam
 from tfrecords_builder import preprocessing
+from tfrecords_builder.errors import InputError
 from tfrecords_builder.framing import rescale
 from tfrecords_builder.preprocessing import Array
 from tfrecords_builder.records.reader import Records
+
+_FEWEST_PIXELS = 4
 
 
 class Subject(NamedTuple):
@@ -44,6 +47,11 @@ def describe_images(
 ) -> Iterator[Subject]:
     levels = repeat(None) if noise is None else noise
     for image, level in zip(map(np.atleast_3d, images), levels, strict=noise is not None):
+        if min(image.shape[:2]) < _FEWEST_PIXELS or image.shape[2:] not in ((1,), (3,)):
+            raise InputError(
+                f"an image has the shape {image.shape}; give a list or array of images, each "
+                "(height, width) or (height, width, 1 or 3), even for one source"
+            )
         is_picture = image.dtype == np.uint8 or image.shape[-1] > 1
         yield Subject(image, 0.0 if is_picture else level, pixel_scale, (beam, beam))
 
@@ -78,12 +86,16 @@ def mismatches(subjects: Sequence[Subject], card: Card) -> np.ndarray:
     is_colour = np.array([subject.is_colour for subject in subjects])
     scales = np.array([subject.pixel_scale for subject in subjects])
     beams = np.array([subject.beam for subject in subjects])
+    return kind_flags(card, is_colour, is_other_beam(card, scales, beams))
+
+
+def kind_flags(card: Card, is_colour: Array, other_beam: Array, xp: Any = np) -> Array:
     problems = {
         Flag.COLOUR: is_colour & (card.channels == 1),
         Flag.GREY: ~is_colour & (card.channels > 1),
-        Flag.OTHER_BEAM: is_other_beam(card, scales, beams),
+        Flag.OTHER_BEAM: other_beam,
     }
-    return bits(problems, np)
+    return bits(problems, xp)
 
 
 def beam_on_model(card: Card, beam: Array, pixel_scale: Array, step: Array, xp: Any = np) -> Array:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +11,29 @@ import numpy as np
 from radgalkeras.checkpoints import RunFiles
 from radgalkeras.classifier import Classifier, load_classifier
 from radgalkeras.cross_validation import cross_validate
-from radgalkeras.devices import choose_strategy, copy_network
+from radgalkeras.devices import choose_strategy
 from radgalkeras.field import fit_views
 from radgalkeras.fitting import fit_network
 from radgalkeras.model_file import check_model_path
 from radgalkeras.networks import NETWORKS
+from radgalkeras.networks.copying import copy_network
 from radgalkeras.recipes import RECIPES, Recipe, choose_recipe
 from radgalkeras.ssl.base import SemiSupervised
 from radgalkeras.ssl.fitting import fit_with_pool
-from radgalkeras.ssl.methods import choose_learner
+from radgalkeras.ssl.methods import choose_ssl_method
 from radgalkeras.ssl.pool import draw_labels, gather_pool
-from radgalkeras.transfer import choose_method, transfer_network
+from radgalkeras.transfer import choose_transfer, transfer_network
 from tfrecords_builder.atomic import refuse_existing, staged
-from tfrecords_builder.cutouts.readers import PathArg, as_list
 from tfrecords_builder.errors import InputError
-from tfrecords_builder.records.reader import Records, load_records
+from tfrecords_builder.paths import PathArg, PathArgs
+from tfrecords_builder.records.reader import Records, as_records
 from tfrecords_builder.surveys import scales_differ
 
 logger = logging.getLogger(__name__)
 
 
 def train(
-    records: Records | PathArg | Sequence[PathArg],
+    records: Records | PathArgs,
     out: PathArg | None = None,
     *,
     recipe: str | Recipe | None = None,
@@ -41,7 +41,7 @@ def train(
     transfer: str | int | None = None,
     ssl: str | type[SemiSupervised] | None = None,
     labels: int | None = None,
-    unlabelled: Records | PathArg | Sequence[PathArg] | None = None,
+    unlabelled: Records | PathArgs | None = None,
     keep_pretraining: PathArg | None = None,
     epochs: int | None = None,
     steps: int | None = None,
@@ -74,14 +74,14 @@ def train(
     if path:
         refuse_existing(curves_path(path), overwrite)
     start = None if parent is None else load_classifier(parent)
-    method, learner = choose_method(transfer or 0), choose_learner(ssl, labels, unlabelled)
-    records = _opened(records)
+    method, learner = choose_transfer(transfer or 0), choose_ssl_method(ssl, labels, unlabelled)
+    records = as_records(records)
     _check_classes(records["train"])
     if labels is not None:
         if folds:
             raise InputError("--folds needs every label, so it cannot go with --labels")
         records = draw_labels(records, labels, seed)
-    others = None if unlabelled is None else _opened(unlabelled)
+    others = None if unlabelled is None else as_records(unlabelled)
     channels = records.manifest.channels
     plan = choose_recipe(recipe or _recipe_of(start), channels, bool(learner), epochs, steps, field)
     plan = _fit_to_parent(plan, start, records) if start else plan
@@ -128,16 +128,12 @@ def train(
     if path:
         from radgalkeras import plots  # Slow to import.
 
-        classifier.save(path, overwrite)
         history = classifier.card.training["history"]
         with staged(curves_path(path)) as temporary:
             temporary.write_bytes(plots.learning_curves(history, classifier.classes))
+            classifier.save(path, overwrite)  # Inside, so that a full disk replaces neither.
     checkpoints.remove()
     return classifier
-
-
-def _opened(records: Records | PathArg | Sequence[PathArg]) -> Records:
-    return records if isinstance(records, Records) else load_records(*as_list(records))
 
 
 def curves_path(model: Path) -> Path:

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import keras
 
 from radgalkeras.classifier import Classifier, load_classifier
+from radgalkeras.networks.copying import clone_network, copy_network, holds_images
 from tfrecords_builder.catalogue.labels import label_key
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg
 
-METHODS = ("0", "A", "B")
+TRANSFER_METHODS = ("0", "A", "B")
 
 
-def choose_method(method: str | int) -> str:
-    if str(method).upper() not in METHODS:
-        raise InputError(f"no transfer method {method!r}; choose {', '.join(METHODS)}")
+def choose_transfer(method: str | int) -> str:
+    if str(method).upper() not in TRANSFER_METHODS:
+        raise InputError(f"no transfer method {method!r}; choose {', '.join(TRANSFER_METHODS)}")
     return str(method).upper()
 
 
@@ -30,9 +31,9 @@ def transfer_network(
             dense layers. "B" keeps and freezes the convolutions, and starts the dense layers anew.
         classes: The new classes, in order. One that the parent knows keeps its output weights.
     """
-    method = choose_method(method)
+    method = choose_transfer(method)
     if isinstance(parent, keras.Model) and not isinstance(parent, Classifier):
-        network, known = parent, []
+        network, known = copy_network(parent), []
     else:
         classifier = load_classifier(parent)
         network, known = classifier.network, list(map(label_key, classifier.classes))
@@ -41,13 +42,8 @@ def transfer_network(
     if not dense:
         raise InputError("transfer needs a network that ends in a dense layer")
 
-    def clone(layer: keras.Layer) -> keras.Layer:
-        config = layer.get_config()
-        if layer is dense[-1] and classes is not None:
-            config["units"] = len(classes)
-        return type(layer).from_config(config)
-
-    copy = keras.models.clone_model(network, clone_function=clone)
+    resized = {} if classes is None else {"units": len(classes)}
+    copy = clone_network(network, lambda layer: resized if layer is dense[-1] else {})
     copy.trainable = True
     for old, new in zip(network.layers, copy.layers, strict=True):
         new.trainable = method == "0" or old in head
@@ -64,8 +60,12 @@ def transfer_network(
 
 
 def _body_length(network: keras.Model) -> int:
-    """How many layers come before the head, which starts after the last one that gives images."""
-    spatial = [n for n, layer in enumerate(network.layers) if len(layer.output.shape) == 4]
+    """How many layers come before the head, which neither gives images nor learns from them."""
+    spatial = [
+        number
+        for number, layer in enumerate(network.layers)
+        if holds_images(layer.output) or (layer.weights and holds_images(layer.input))
+    ]
     return max(spatial, default=-1) + 1
 
 

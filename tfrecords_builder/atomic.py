@@ -1,6 +1,8 @@
 """Writes that appear whole or not at all, and replace nothing unasked."""
 
+import errno
 import glob
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -8,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tfrecords_builder.errors import InputError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
@@ -19,19 +23,31 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def _staging(folder: Path, name: str) -> Iterator[Path]:
+def naming_full_disk(result: Path) -> Iterator[None]:
+    """A failed write names a temporary file, or none. Name the result instead."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        advice = f"{os.strerror(error.errno)}; make room, or write elsewhere"
+        raise OSError(error.errno, advice, str(result)) from None
+
+
+@contextmanager
+def _staging(folder: Path, name: str, result: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     prefix = f".{name}.partial-"
     for left_by_killed_run in folder.glob(f"{glob.escape(prefix)}*"):
         shutil.rmtree(left_by_killed_run, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=prefix, dir=folder) as staging:
+    with naming_full_disk(result), tempfile.TemporaryDirectory(None, prefix, folder) as staging:
         yield Path(staging)
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` if the block succeeds."""
-    with _staging(path.parent, path.name) as staging:
+    with _staging(path.parent, path.name, path) as staging:
         yield staging / path.name
         (staging / path.name).replace(path)
 
@@ -51,7 +67,7 @@ def staged_files(folder: Path, owned: Sequence[str], overwrite: bool) -> Iterato
         raise InputError(f"{earlier[0]} already exists; choose another folder or pass --overwrite")
     was_there = folder.exists()
     try:
-        with _staging(folder, owned[0]) as staging:
+        with _staging(folder, owned[0], folder) as staging:
             new = staging / "new"
             new.mkdir()
             yield new

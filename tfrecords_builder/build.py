@@ -16,9 +16,10 @@ from tfrecords_builder.catalogue.inputs import read_catalogue
 from tfrecords_builder.catalogue.labels import choose_classes
 from tfrecords_builder.cutouts.cutout import Location, is_picture, mosaic_band, read_cutouts
 from tfrecords_builder.cutouts.files import FileReader
-from tfrecords_builder.cutouts.readers import CutoutReader, PathArg, choose_reader
+from tfrecords_builder.cutouts.readers import CutoutReader, choose_reader
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.matching import choose_target
+from tfrecords_builder.paths import PathArg, PathArgs
 from tfrecords_builder.records import writer
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, SHEET, Manifest
@@ -44,11 +45,11 @@ _PROBED = 20
 
 
 def build_records(
-    inputs: PathArg | Sequence[PathArg],
+    inputs: PathArgs,
     out: PathArg,
     *,
     images: PathArg | None = None,
-    mosaic: PathArg | Sequence[PathArg] | None = None,
+    mosaic: PathArgs | None = None,
     survey: str | None = None,
     columns: Mapping[str, str] | None = None,
     ra_unit: str | None = None,

@@ -80,8 +80,10 @@ def wants_dask(workers: int | None, scheduler: str | None) -> bool:
 
 
 @contextmanager
-def dask(workers: int | None, scheduler: str | None) -> Iterator[Engine]:
-    """A cluster of this many local `workers`, or the one at the address `scheduler`."""
+def dask(
+    workers: int | None, scheduler: str | None, prepare: Callable[[], None] | None = None
+) -> Iterator[Engine]:
+    """The cluster at the address `scheduler`, or local `workers` that first call `prepare`."""
     try:
         import distributed
     except ImportError:
@@ -98,7 +100,7 @@ def dask(workers: int | None, scheduler: str | None) -> Iterator[Engine]:
                 scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
                 memory_limit=None,  # Dask would count a mosaic's mapped pages.
                 silence_logs=logging.ERROR,
-                env={"TF_NUM_INTRAOP_THREADS": each, "TF_CPP_MIN_LOG_LEVEL": "3"},
+                env={"TF_NUM_INTRAOP_THREADS": each},
             )
             target = stack.enter_context(cluster)
         try:
@@ -106,6 +108,8 @@ def dask(workers: int | None, scheduler: str | None) -> Iterator[Engine]:
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the Dask scheduler {scheduler}: {error}") from None
         stack.enter_context(client)
+        if workers and prepare:
+            client.run(prepare)
         try:
             yield Engine(
                 # Sealed, or Dask would search every source of a job for tasks.

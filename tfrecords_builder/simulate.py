@@ -8,8 +8,8 @@ from astropy.table import Table
 from scipy.ndimage import gaussian_filter
 
 from tfrecords_builder.atomic import staged_files
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg
 from tfrecords_builder.surveys import FWHM_PER_SIGMA
 
 CLASSES = ("FRI", "FRII")

@@ -7,7 +7,8 @@ import click
 
 import radgalkeras
 from radgalkeras.cli import options
-from radgalkeras.cli.terminal import Commands, load_tensorflow, printable
+from radgalkeras.cli.terminal import Commands, printable
+from radgalkeras.quiet_import import load_tensorflow
 
 _POSITIVE = click.IntRange(1)
 _METHODS = click.Choice(
@@ -134,7 +135,7 @@ def train(**arguments: Any) -> None:
 
 @main.command()
 @click.argument("model")
-@click.argument("records")
+@click.argument("records", nargs=-1, required=True)
 @options.out("DIR", "The folder for report.html and metrics.json.")
 @options.overwrite
 def evaluate(**arguments: Any) -> None:

@@ -1,14 +1,17 @@
 """Keeps the terminal to progress, results and plain errors."""
 
 import logging
-import os
-import sys
-from pathlib import Path
+import signal
 from typing import Any
 
 import click
 
 from tfrecords_builder.errors import InputError
+
+_STOPPED = (
+    "stopped; earlier results are untouched. "
+    "The same command resumes train, predict, reproduce and downloads"
+)
 
 
 class _Messages(logging.Handler):
@@ -34,8 +37,12 @@ class Commands(click.Group):
             logger.addHandler(_MESSAGES)
             logger.setLevel(logging.INFO)
             logger.propagate = False
+        # A batch system stops a job with SIGTERM, which would skip all cleaning up.
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise click.ClickException(_STOPPED) from None
         except InputError as error:
             raise click.ClickException(printable(str(error))) from None
         except BrokenPipeError:
@@ -43,21 +50,5 @@ class Commands(click.Group):
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(printable(f"{where}{error.strerror or error}")) from None
-
-
-def load_tensorflow() -> None:
-    """Import TensorFlow without its start-up notes, some of which ignore every log setting."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    sys.stderr.flush()
-    terminal = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            import tensorflow as tf
-
-            tf.config.list_physical_devices()
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
-    tf.get_logger().setLevel(logging.ERROR)
+        finally:
+            signal.signal(signal.SIGTERM, before)

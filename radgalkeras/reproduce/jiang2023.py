@@ -12,10 +12,10 @@ from radgalkeras.evaluation import evaluate
 from radgalkeras.recipes import choose_recipe
 from radgalkeras.reproduce.jiang2023_report import LABELS, Run, render_report
 from radgalkeras.reproduce.workspace import claim, records_in, write
-from radgalkeras.ssl.methods import SSL_METHODS, choose_learner
+from radgalkeras.ssl.methods import SSL_METHODS, choose_ssl_method
 from radgalkeras.training import train
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg
 from tfrecords_builder.split import UNLABELLED
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def reproduce_jiang2023(
         quick: A few steps of each method on a few sources, which shows only that everything runs.
     """
     out, table = Path(out), _find_table(data)
-    learners = [choose_learner(name, None, None) for name in methods or SSL_METHODS]
+    learners = [choose_ssl_method(name, None, None) for name in methods or SSL_METHODS]
     names = [name for name, learner in SSL_METHODS.items() if learner in learners]
     plan = choose_recipe(recipe or "default", 3, True, steps=_QUICK_STEPS if quick else steps)
     if not quick:

@@ -69,7 +69,7 @@ def against_labels(runs: Sequence[Run], panels: dict[str, dict[str, tuple[str, s
             means = [np.mean(_values(runs, method, count, measure)) for count in counts]
             axes.plot(counts, means, "o-", label=plots.label(name))
         axes.set(xlabel="labels", ylabel=f"{title} (%)")
-    axes.legend(fontsize=8)
+    axes.legend(fontsize=8, **plots.BESIDE)
     return plots.to_png(figure)
 
 

@@ -19,8 +19,8 @@ from radgalkeras.reproduce.tang2019_report import render_report
 from radgalkeras.reproduce.tang2019_tables import Run
 from radgalkeras.reproduce.workspace import claim, records_in, write
 from radgalkeras.training import train
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg
 from tfrecords_builder.records.reader import Records
 
 logger = logging.getLogger(__name__)

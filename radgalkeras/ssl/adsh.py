@@ -1,7 +1,5 @@
 """Adsh (Guo & Li 2022): every class passes the same share of its images as the largest does."""
 
-from typing import Any
-
 import numpy as np
 from keras import ops
 
@@ -20,8 +18,8 @@ def adsh_thresholds(guesses: Array, largest: int, old: Array) -> Array:
 
 
 class Adsh(FixMatch):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def add_state(self) -> None:
+        super().add_state()
         self.last_guesses = self.state((self.slot_count, len(self.counts)), 0.0)
 
     def observe(self, guesses: Array, slots: Array) -> None:

@@ -1,14 +1,15 @@
 """What every method shares: one `train_step`, and a moving average of the weights."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from radgalkeras.devices import copy_network
+from radgalkeras.networks.copying import copy_network
+from tfrecords_builder.errors import InputError
 from tfrecords_builder.preprocessing import Array
 
 _AVERAGING = 0.999
@@ -31,9 +32,9 @@ class Batch(NamedTuple):
 class SemiSupervised(keras.Model):
     """Trains `network` under plain `fit`, on batches from `make_ssl_dataset`.
 
-    This class is the supervised baseline. A method overrides `losses_of`, and the attributes
-    below. Calling the model, and so validation, uses `averaged`: the moving average of the weights
-    and of their batch statistics.
+    This class is the supervised baseline. A method overrides `losses_of`, `add_state` and the
+    attributes below. Calling the model, and so validation, uses `averaged`: the moving average of
+    the weights and of their batch statistics.
 
     Args:
         counts: The number of labelled sources of each class.
@@ -47,14 +48,36 @@ class SemiSupervised(keras.Model):
     cost: ClassVar[int] = 1  # Views with a gradient for each unlabelled image; it divides `ratio`.
 
     def __init__(
-        self, network: keras.Model, counts: Sequence[int], pool_size: int, steps: int
+        self, network: keras.Model, counts: Sequence[int], pool_size: int, steps: int, **kwargs: Any
     ) -> None:
-        super().__init__()
-        self.network, self.averaged = network, copy_network(network)
+        super().__init__(**kwargs)
+        self.averaged = copy_network(network)
+        # The same layers, but functional, since a Sequential comes back from a file unbuilt.
+        self.network = keras.Model(network.inputs[0], network.outputs[0], name=network.name)
         self.averaged.trainable = False
         self.counts, self.steps = np.array(counts, np.float32), steps
         self.slot_count = min(pool_size, _MOST_SLOTS)
+        self.add_state()
         self.built = True
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        keras.saving.register_keras_serializable("radgalkeras")(cls)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "network": keras.saving.serialize_keras_object(self.network),
+            "counts": self.counts.tolist(),
+            "pool_size": self.slot_count,
+            "steps": self.steps,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config | {"network": keras.saving.deserialize_keras_object(config["network"])})
+
+    def add_state(self) -> None:
+        """Make the method's own variables and layers."""
 
     def state(self, shape: tuple[int, ...], value: float, dtype: str = "float32") -> keras.Variable:
         """A variable that is checkpointed. Each replica must assign it the same value."""
@@ -86,7 +109,11 @@ class SemiSupervised(keras.Model):
         return {}
 
     def train_step(self, data: Any) -> dict[str, Array]:
-        views, labels = data
+        views, labels, sample_weights = keras.utils.unpack_x_y_sample_weight(data)
+        if not isinstance(views, dict) or sample_weights is not None:
+            raise InputError(
+                "a method fits on the batches of make_ssl_dataset, with no class or sample weights"
+            )
         weak, strong = ([_merged(each) for each in views[kind]] for kind in ("weak", "strong"))
         slots = _merged(views["slots"]) % self.slot_count
         with tf.GradientTape() as tape:

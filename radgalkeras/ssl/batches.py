@@ -33,6 +33,7 @@ def make_ssl_dataset(
     ratio = max(recipe.ratio // method.cost, 1)
     widest = max(weak, strong, key=lambda views: views.reach)
     streams = ImageStream(labelled, widest, seed), ImageStream(pool, widest, seed + 1)
+    kinds = [("weak", weak)] * method.weak_views + [("strong", strong)] * method.strong_views
     shrunk = streams[0].shrunk
     known = seeded_batches(streams[0].read(labelled.labels), size, seed, steps)
 
@@ -44,15 +45,12 @@ def make_ssl_dataset(
         if second:
             (images, noise, rows), batch_seed = second
             views["slots"] = tf.reshape(rows, (size, ratio))
-            kinds = [("weak", weak)] * method.weak_views + [
-                ("strong", strong)
-            ] * method.strong_views
             for number, (name, kind) in enumerate(kinds):
                 drawn = draw_views(images, kind, batch_seed + 7919 * number, 0.0, noise, shrunk)
                 views[name] += (tf.reshape(drawn, (size, ratio, *drawn.shape[1:])),)
         return views, tf.one_hot(labels, len(labelled.classes))
 
-    if method.weak_views or method.strong_views:
+    if kinds:
         unknown = seeded_batches(
             streams[1].read(np.arange(len(pool))), size * ratio, seed + 1, steps
         )

@@ -23,8 +23,8 @@ def matching_loss(first: Array, second: Array) -> Array:
 class Contrastive(SemiSupervised):
     strong_views = 2
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def add_state(self) -> None:
+        super().add_state()
         embedder = with_embedding(self.network)
         projected = layers.Dense(64)(layers.Dense(128, "relu")(embedder.outputs[1]))
         self.projector = keras.Model(embedder.inputs[0], projected)

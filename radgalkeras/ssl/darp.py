@@ -1,7 +1,5 @@
 """DARP (Kim et al. 2020): the pool's guesses are moved to the labelled class shares."""
 
-from typing import Any
-
 import numpy as np
 from keras import ops
 
@@ -44,8 +42,8 @@ def match_totals(guesses: Array, totals: np.ndarray, rounds: int = _ROUNDS) -> A
 
 
 class DARP(FixMatch):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def add_state(self) -> None:
+        super().add_state()
         shape = (self.slot_count, len(self.counts))
         self.last_guesses = self.state(shape, 1 / shape[1])
         self.refined = self.state(shape, 0.0)

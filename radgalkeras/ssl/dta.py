@@ -1,7 +1,5 @@
 """Dynamic threshold alignment (Jiang et al. 2023), reconstructed from the paper's prose."""
 
-from typing import Any
-
 import numpy as np
 from keras import ops
 
@@ -37,8 +35,8 @@ class DTA(FixMatch):
     exponent = 1.0
     per_batch = True
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def add_state(self) -> None:
+        super().add_state()
         self.gate = self.state((), 0.0)
         if not self.per_batch:
             self.last_guesses = self.state((self.slot_count, len(self.counts)), 0.0)

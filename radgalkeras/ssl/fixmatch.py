@@ -1,7 +1,5 @@
 """FixMatch (Sohn et al. 2020): a sure guess on a weak view becomes the label of a strong one."""
 
-from typing import Any
-
 from keras import ops
 
 from radgalkeras.ssl.base import Batch, SemiSupervised, cross_entropy, whole_batch
@@ -22,8 +20,8 @@ class FixMatch(SemiSupervised):
 
     weak_views = strong_views = 1
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def add_state(self) -> None:
+        super().add_state()
         self.thresholds = self.state(self.counts.shape, THRESHOLD)
         self.accepted = self.state(self.counts.shape, 0, "int32")
 

@@ -1,7 +1,5 @@
 """FlexMatch (Zhang et al. 2021): a class's threshold rises with its number of sure images."""
 
-from typing import Any
-
 from keras import ops
 
 from radgalkeras.ssl.base import remember
@@ -19,8 +17,8 @@ def flexmatch_thresholds(sure_classes: Array, classes: int) -> Array:
 
 
 class FlexMatch(FixMatch):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def add_state(self) -> None:
+        super().add_state()
         self.sure_classes = self.state((self.slot_count,), UNUSED, "int32")
 
     def observe(self, guesses: Array, slots: Array) -> None:

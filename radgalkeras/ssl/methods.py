@@ -21,7 +21,7 @@ SSL_METHODS: dict[str, type[SemiSupervised]] = {
 }
 
 
-def choose_learner(
+def choose_ssl_method(
     method: str | type[SemiSupervised] | None, labels: int | None, unlabelled: object
 ) -> type[SemiSupervised] | None:
     """The method that these options of `train` ask for, or None for plain training."""

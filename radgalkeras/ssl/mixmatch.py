@@ -1,7 +1,5 @@
 """MixMatch (Berthelot et al. 2019): sharpened guesses, and images mixed in pairs."""
 
-from typing import Any
-
 import keras
 import numpy as np
 from keras import ops
@@ -25,8 +23,8 @@ def sharpen(probabilities: Array) -> Array:
 class MixMatch(SemiSupervised):
     weak_views = cost = 2
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def add_state(self) -> None:
+        super().add_state()
         self.seeds = keras.random.SeedGenerator()
 
     def mix(self, views: list[Array], targets: list[Array]) -> tuple[Array, Array]:

@@ -3,8 +3,6 @@
 Its task of telling quarter turns apart is left out, since galaxies have no way up.
 """
 
-from typing import Any
-
 from keras import ops
 
 from radgalkeras.ssl.base import Batch, cross_entropy, whole_batch
@@ -20,8 +18,8 @@ class ReMixMatch(MixMatch):
     weak_views, strong_views, cost = 1, 2, 4
     strong_labelled = True
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def add_state(self) -> None:
+        super().add_state()
         self.recent = self.state((_RECENT_BATCHES, len(self.counts)), 1 / len(self.counts))
 
     def align(self, guesses: Array) -> Array:

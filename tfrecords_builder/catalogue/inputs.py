@@ -1,7 +1,7 @@
 """Works out what each INPUT is, and reads them all as one catalogue."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 
@@ -16,8 +16,9 @@ from tfrecords_builder.catalogue.positions import RA_UNITS, AmbiguousRightAscens
 from tfrecords_builder.catalogue.table_file import holds_fits_table, read_table
 from tfrecords_builder.catalogue.vizier import fetch_vizier
 from tfrecords_builder.cutouts.cutout import image_stem
-from tfrecords_builder.cutouts.readers import CutoutReader, PathArg, as_list
+from tfrecords_builder.cutouts.readers import CutoutReader
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArgs, as_list
 
 _VIZIER_ID = re.compile(r"(J/[\w+]+/\w+/\w+|B/\w+|[IVX]+/\d+[A-Z]?)(/[\w+-]+)?")
 # A long list of files is a shell's expansion of images; opening each one twice would be slow.
@@ -25,7 +26,7 @@ _MOST_FITS_TABLES = 20
 
 
 def read_catalogue(
-    inputs: PathArg | Table | Sequence[PathArg],
+    inputs: PathArgs | Table,
     reader: CutoutReader,
     *,
     columns: Mapping[str, str] | None = None,

@@ -1,7 +1,6 @@
 """The one interface behind which files, mosaics and services stand."""
 
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
@@ -9,9 +8,8 @@ from tfrecords_builder.cutouts.cutout import Location
 from tfrecords_builder.cutouts.files import FileReader
 from tfrecords_builder.cutouts.mosaics import MosaicReader
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg, PathArgs, as_list
 from tfrecords_builder.source import Source
-
-PathArg = str | PathLike[str]
 
 
 class CutoutReader(Protocol):
@@ -22,19 +20,15 @@ class CutoutReader(Protocol):
         """Whether local images show that any of these positions is right."""
 
 
-def as_list(paths: PathArg | Sequence[PathArg] | None) -> list[PathArg]:
-    return [paths] if isinstance(paths, str | PathLike) else list(paths or [])
-
-
 def choose_reader(
-    images: PathArg | None, mosaic: PathArg | Sequence[PathArg] | None, survey: str | None
+    images: PathArg | None, mosaic: PathArgs | None, survey: str | None
 ) -> CutoutReader:
     if sum(map(bool, (images, mosaic, survey))) > 1:
         raise InputError("give only one of --images, --mosaic and --survey")
     if mosaic:
         return MosaicReader([Path(path) for path in as_list(mosaic)])
     if survey:
-        from tfrecords_builder.cutouts.downloads import SurveyReader  # HTTP is slow to import.
+        from tfrecords_builder.cutouts.survey_reader import SurveyReader  # HTTP is slow to import.
 
         return SurveyReader(survey)
     return FileReader(Path(images) if images else None)

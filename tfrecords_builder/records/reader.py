@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from tfrecords_builder import matching, preprocessing
-from tfrecords_builder.cutouts.readers import PathArg
 from tfrecords_builder.errors import InputError
+from tfrecords_builder.paths import PathArg, PathArgs, as_list
 from tfrecords_builder.records.example import decode_pixels
 from tfrecords_builder.records.manifest import INDEX, Manifest, damaged
 from tfrecords_builder.records.tfrecord import DamagedRecord, read_record
@@ -145,8 +145,14 @@ def load_records(*folders: PathArg) -> Records:
     Several must agree in pixel format, scale and beam. Their classes are joined by name, and a
     training source that another folder holds out is left out.
     """
+    if not folders:
+        raise InputError("no records folder was given")
     parts = [_open(Path(folder)) for folder in dict.fromkeys(folders)]
     return parts[0] if len(parts) == 1 else join_records(parts)
+
+
+def as_records(records: Records | PathArgs) -> Records:
+    return records if isinstance(records, Records) else load_records(*as_list(records))
 
 
 def _open(folder: Path) -> Records:
