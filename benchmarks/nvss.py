@@ -12,6 +12,10 @@ ROUTES = ("matched", "joined", "nvss", "first-to-nvss")
 _PAIR_DEX = 0.1
 
 
+def matched_sample(data, work):
+    return records_in(work / "matched", data / TABLES["FR-DEEP"], match_survey="NVSS")
+
+
 def equally_bright(records):
     """Pairs of an FR I and an FR II of nearly one brightness, the closest pairs first."""
     levels, labels = np.log10(measure_sources(records)[0]), records.labels
@@ -29,7 +33,7 @@ def equally_bright(records):
 def main(routes, data, seeds, work):
     """Train the default recipe by these ROUTES, and score it on FR-DEEP's NVSS test sources."""
     nvss, first = sample("NVSS", data, work), sample("FR-DEEP", data, work)
-    matched = records_in(work / "matched", data / TABLES["FR-DEEP"], match_survey="NVSS")
+    matched = matched_sample(data, work)
     joined = rg.load_records(work / "NVSS", work / "matched")
     samples = {"all": nvss["test"], "equally bright": equally_bright(nvss["test"])}
     for route in routes or ROUTES:

@@ -23,13 +23,19 @@ def fit_views(views: "Views", records: Records) -> "Views":
     """Give views that have no field the one that holds nearly all of the sources' own light.
 
     In a stack of many images the sources pile up in the centre, while their neighbours spread
-    into an even floor, which is left out. Views that add noise or neighbours also get the beam.
+    into an even floor, which is left out. Views that add noise or neighbours also get the beam,
+    and any shift reaches at least a pixel.
     """
     if views.light.dim or views.light.neighbours:
         beam = beam_in_pixels(records.manifest.beam, records.manifest.pixel_scale)
         views = dataclasses.replace(views, light=dataclasses.replace(views.light, beam=beam))
-    if views.field is not None:
-        return views
+    field = views.field or _usual_field(records, views.polar)
+    # A cutout is centred only to the nearest pixel, which a narrow field would magnify.
+    shift = views.shift and max(views.shift, 1 / field)
+    return dataclasses.replace(views, field=field, shift=shift)
+
+
+def _usual_field(records: Records, polar: bool) -> int:
     sample = records.sample(_SAMPLE)
     side = records.manifest.field // 2 * 2
     stack = np.zeros((side, side))
@@ -43,6 +49,6 @@ def fit_views(views: "Views", records: Records) -> "Views":
     floor = np.median(profile[side // 3 :])
     enclosed = np.cumsum((profile - floor) * area)[: side // 2]
     radius = 1 + int(np.argmax(enclosed >= _ENCLOSED_SHARE * enclosed.max()))
-    if views.polar:
+    if polar:
         radius = round(radius * _POLAR_MARGINS[records.manifest.channels])
-    return dataclasses.replace(views, field=min(max(2 * radius, _SMALLEST_FIELD), side))
+    return min(max(2 * radius, _SMALLEST_FIELD), side)

@@ -12,7 +12,7 @@ from tfrecords_builder.progress import tracked
 from tfrecords_builder.records.reader import Records
 
 _MOST_BYTES = 1_000_000_000
-_BATCH = 100
+FEATURE_BATCH = 20  # Small enough for the activations to stay in the cache.
 
 
 def is_worth_caching(frozen: keras.Model, records: Records, views: Views, shown: int) -> bool:
@@ -22,14 +22,21 @@ def is_worth_caching(frozen: keras.Model, records: Records, views: Views, shown:
     return views.repeat and not records.index["noiseless"].any() and shown >= count and fits
 
 
+def features_of(body: keras.Model, batches: tf.data.Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """What `body` makes of each view, and the labels."""
+    extract = tf.function(body, input_signature=[tf.TensorSpec(body.input_shape)])
+    pairs = [
+        (extract(views), labels) for views, labels in tracked(batches, "Features", len(batches))
+    ]
+    features, labels = map(np.concatenate, zip(*pairs, strict=True))
+    return features, labels
+
+
 def feature_batches(
     frozen: keras.Model, records: Records, views: Views, batch_size: int, seed: int, steps: range
 ) -> tf.data.Dataset:
     """Like `make_dataset` with `steps`, but with what `frozen` makes of each view."""
-    epoch, extract = make_dataset(records, views, _BATCH, seed), tf.function(frozen)
-    pairs = [(extract(images), labels) for images, labels in tracked(epoch, "Features", len(epoch))]
-    features, labels = (np.concatenate(part) for part in zip(*pairs, strict=True))
-    del pairs
+    features, labels = features_of(frozen, make_dataset(records, views, FEATURE_BATCH, seed))
     # As variables, the arrays are not copied into the dataset's graph.
     held = tf.Variable(features), tf.Variable(labels)
     rows = tf.data.Dataset.range(len(labels)).shuffle(len(labels), seed).repeat().batch(batch_size)

@@ -85,7 +85,9 @@ class ImageStream:
             image += noise * tf.cast(noiseless, tf.float32) * matching.correlate(white, kernel, ops)
             return image, noise, tag
 
-        seeds = tf.data.Dataset.random(seed or 0, rerandomize_each_iteration=seed is not None)
+        seeds = tf.data.Dataset.counter()  # Random ones would also follow the global seed.
+        if seed is not None:
+            seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
         return tf.data.Dataset.zip(sources, seeds).map(observe)
 
 

@@ -69,8 +69,14 @@ def _body_length(network: keras.Model) -> int:
     return max(spatial, default=-1) + 1
 
 
+def body_and_head(network: keras.Model) -> tuple[keras.Model, keras.Model]:
+    """A network as two that share its layers."""
+    features = network.layers[_body_length(network) - 1].output
+    return keras.Model(network.inputs[0], features), keras.Model(features, network.outputs[0])
+
+
 def frozen_and_rest(network: keras.Model) -> tuple[keras.Model, keras.Model] | None:
-    """A network whose body is frozen as two that share its layers, or None if it is not one.
+    """`body_and_head` if the body is frozen, or else None.
 
     A body with dropout or other random layers gives new features each time, so it does not count.
     """
@@ -80,8 +86,7 @@ def frozen_and_rest(network: keras.Model) -> tuple[keras.Model, keras.Model] | N
     )
     if not (is_fixed and any(layer.weights for layer in body)):
         return None
-    features = body[-1].output
     try:
-        return keras.Model(network.inputs[0], features), keras.Model(features, network.outputs[0])
+        return body_and_head(network)
     except ValueError:  # A skip connection passes the cut.
         return None

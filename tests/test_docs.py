@@ -1,7 +1,10 @@
+import inspect
 import re
 import shlex
 import shutil
 from pathlib import Path
+
+import radgalkeras as rg
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,3 +32,18 @@ def test_the_notebook_examples(tmp_path, monkeypatch):
         exec(code, names)
     assert names["verdicts"].probabilities.shape == (30, 2)
     assert Path("adapted.keras").exists()
+
+
+def test_the_api_page_names_everything_with_its_real_arguments():
+    page = (ROOT / "docs" / "api.md").read_text()
+    assert [name for name in rg.__all__ if not re.search(rf"`{name}\b", page)] == []
+    for name, listed in re.findall(r"`(\w+)\(([\w ,=.*]*)\)`", page):
+        if name in rg.__all__:
+            real = list(inspect.signature(getattr(rg, name)).parameters)
+            assert set(re.findall(r"(?<![=\w.])[a-z_]+", listed)) <= set(real), name
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"(?<!\")\]\(([\w./-]+)[)#]", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)

@@ -3,7 +3,7 @@ import pytest
 from astropy.table import Table
 
 import radgalkeras as rg
-from radgalkeras.reproduce import tang2019
+from radgalkeras.reproduce import tang2019_runs
 from radgalkeras.reproduce.tang2019_tables import change, entropy
 
 
@@ -12,7 +12,7 @@ def test_the_quick_form_reports_everything_and_resumes(run, table, tmp_path, mon
     rows["file"] = [str(table.parent / name) for name in rows["file"]]
     for name in ("first.csv", "nvss.csv"):
         rows.write(tmp_path / name)
-    monkeypatch.setattr(tang2019, "_QUICK_STEPS", 1)
+    monkeypatch.setattr(tang2019_runs, "_QUICK_STEPS", 1)
     arguments = "reproduce", "tang2019", "--data", tmp_path, "--out", tmp_path / "out"
     assert "Run 8 of 8" in run(*arguments, "--quick")
     page = (tmp_path / "out" / "report.html").read_text("utf-8")

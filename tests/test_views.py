@@ -89,3 +89,8 @@ def test_the_field_is_fitted_to_the_sources(records):
     )
     fields = [rg.fit_views(Views(), part).field for part in (small, large)]
     assert fields == pytest.approx([70 / 1.8, 115 / 1.8], rel=0.2)
+
+
+def test_a_narrow_field_still_shifts_by_a_pixel(records):
+    shifts = [rg.fit_views(Views(8, 20, shift=share), records).shift for share in (0, 0.01, 0.1)]
+    assert shifts == [0, 0.05, 0.1]

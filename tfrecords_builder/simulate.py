@@ -27,6 +27,7 @@ def simulate_galaxy(
     side: int = 150,
     size: float = 80.0,
     signal_to_noise: float = 100.0,
+    beam: float = BEAM,
 ) -> np.ndarray:
     """One image in Jy/beam of a galaxy `size` arcseconds long, with beam-correlated noise.
 
@@ -37,19 +38,23 @@ def simulate_galaxy(
         raise InputError(f"cannot simulate {label!r}; choose {' or '.join(CLASSES)}")
     blobs = _fr1_blobs(rng) if label == "FRI" else _fr2_blobs(rng)
     place, width, flux = map(np.array, zip(*blobs, strict=True))
-    radius = size / PIXEL_SCALE / 2
+    radius = size / _pixel_scale(beam) / 2
     place = place * radius * np.exp(2j * np.pi * rng.random())
-    beam = BEAM / PIXEL_SCALE / FWHM_PER_SIGMA
-    variance = (width * radius) ** 2 + beam**2  # Convolving Gaussians adds their variances.
+    sigma = BEAM / PIXEL_SCALE / FWHM_PER_SIGMA
+    variance = (width * radius) ** 2 + sigma**2  # Convolving Gaussians adds their variances.
     axis = np.arange(side)[:, None] - (side - 1) / 2
     rows, columns = (
         np.exp(-((axis - at) ** 2) / (2 * variance)) for at in (place.imag, place.real)
     )
     image = (rows * flux / variance) @ columns.T
-    noise = gaussian_filter(rng.normal(size=(side, side)), beam, mode="wrap")
+    noise = gaussian_filter(rng.normal(size=(side, side)), sigma, mode="wrap")
     return (NOISE * (signal_to_noise * image / image.max() + noise / noise.std())).astype(
         np.float32
     )
+
+
+def _pixel_scale(beam: float) -> float:
+    return PIXEL_SCALE * (beam / BEAM)
 
 
 # A blob is a Gaussian's place (as a complex number) and width, in source radii, and its flux.
@@ -80,23 +85,32 @@ def _fr2_blobs(rng: np.random.Generator) -> list[_Blob]:
     return blobs
 
 
-def sky_header(ra: float, dec: float, side: int) -> fits.Header:
+def sky_header(ra: float, dec: float, side: int, beam: float = BEAM) -> fits.Header:
     """The header of a simulated image centred on a position."""
     cards: dict[str, str | float] = {"BUNIT": "JY/BEAM", "SURVEY": "simulated", "RADESYS": "ICRS"}
-    cards |= {"BMAJ": BEAM / 3600, "BMIN": BEAM / 3600, "BPA": 0.0}
+    cards |= {"BMAJ": beam / 3600, "BMIN": beam / 3600, "BPA": 0.0}
     for axis, kind, value, sign in ((1, "RA---TAN", ra, -1), (2, "DEC--TAN", dec, 1)):
         cards |= {f"CTYPE{axis}": kind, f"CRVAL{axis}": value, f"CRPIX{axis}": (side + 1) / 2}
-        cards[f"CDELT{axis}"] = sign * PIXEL_SCALE / 3600
+        cards[f"CDELT{axis}"] = sign * _pixel_scale(beam) / 3600
     return fits.Header(cards)
 
 
 def simulate_survey(
-    out: PathArg, count: int = 300, *, side: int = 150, seed: int = 0, overwrite: bool = False
+    out: PathArg,
+    count: int = 300,
+    *,
+    side: int = 150,
+    beam: float = BEAM,
+    seed: int = 0,
+    overwrite: bool = False,
 ) -> Path:
     """Write `count` FITS cutouts and their table into `out`, and give the table's path.
 
-    Both classes share one range of sizes and brightnesses, so only shape tells them apart.
+    Both classes share one range of sizes and brightnesses, so only shape tells them apart. The
+    `beam`, in arcseconds, spans three pixels. One seed gives the same galaxies in any beam.
     """
+    if count < 1 or not beam > 0:
+        raise InputError("the count and the beam must be above zero")
     rng = np.random.default_rng(seed)
     rows = []
     with staged_files(Path(out), (TABLE, "SIM*.fits"), overwrite) as folder:
@@ -105,8 +119,10 @@ def simulate_survey(
             ra, dec = round(rng.uniform(110, 260), 6), round(rng.uniform(-5, 60), 6)
             size = round(side * PIXEL_SCALE * rng.uniform(0.12, 0.5), 1)
             brightness = 10 ** rng.uniform(1.2, 3)
-            image = simulate_galaxy(label, rng, side=side, size=size, signal_to_noise=brightness)
-            fits.writeto(folder / f"{name}.fits", image, sky_header(ra, dec, side))
+            image = simulate_galaxy(
+                label, rng, side=side, size=size, signal_to_noise=brightness, beam=beam
+            )
+            fits.writeto(folder / f"{name}.fits", image, sky_header(ra, dec, side, beam))
             rows.append((name, ra, dec, size, label, f"{name}.fits"))
         Table(rows=rows, names=("id", "ra", "dec", "size", "label", "file")).write(folder / TABLE)
     return Path(out) / TABLE

@@ -2,31 +2,21 @@
 
 import json
 import logging
-import time
 from itertools import product
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import tensorflow as tf
-
-from radgalkeras.classifier import Classifier, load_classifier
-from radgalkeras.datasets import make_dataset
-from radgalkeras.metrics import score
-from radgalkeras.recipes import RECIPES
+from radgalkeras.classifier import load_classifier
 from radgalkeras.reproduce.tang2019_published import FORMATS, METHODS, SURVEYS
 from radgalkeras.reproduce.tang2019_report import render_report
+from radgalkeras.reproduce.tang2019_runs import Experiment, Setting
 from radgalkeras.reproduce.tang2019_tables import Run
 from radgalkeras.reproduce.workspace import claim, records_in, write
-from radgalkeras.training import train
 from tfrecords_builder.errors import InputError
 from tfrecords_builder.paths import PathArg
-from tfrecords_builder.records.reader import Records
 
 logger = logging.getLogger(__name__)
 
 _SETTINGS = "tang2019.json"
-_QUICK_STEPS, _QUICK_TEST_BATCHES = 10, 3
 
 
 def reproduce_tang2019(
@@ -53,28 +43,19 @@ def reproduce_tang2019(
         for pixels, survey in product(FORMATS, SURVEYS)
     }
     plan = [
-        (pixels, seed, method, survey)
+        Setting(pixels, seed, method, survey)
         for pixels in FORMATS
         for seed in range(repeats if pixels == "png" else repeats // 3)
         for method, survey in product(METHODS, SURVEYS)
     ]
-    runs = []
-    for number, (pixels, seed, method, survey) in enumerate(plan, 1):
-        model = _model_path(out, pixels, seed, method, survey)
-        result = model.with_suffix(".json")
+    runs, experiment = [], Experiment(out / "runs", records, quick)
+    for number, setting in enumerate(plan, 1):
+        result = experiment.model_path(setting).with_suffix(".json")
         if not result.exists():
-            logger.info("Run %d of %d: %s", number, len(plan), model.stem)
-            (other,) = set(SURVEYS) - {survey}
-            parent = _model_path(out, pixels, seed, "Xavier", other)
-            classifier, seconds = _train(
-                records[pixels, survey], model, parent, method, seed, quick
-            )
-            tests = {on: _test(classifier, records[pixels, on]["test"], quick) for on in SURVEYS}
-            history = classifier.card.training["history"]
-            run = Run(pixels, seed, method, survey, seconds, history, tests)
-            write(result, json.dumps(run._asdict()))
+            logger.info("Run %d of %d: %s", number, len(plan), result.stem)
+            write(result, json.dumps(experiment.run(setting)._asdict()))
         runs.append(Run(**json.loads(result.read_bytes())))
-    example = load_classifier(_model_path(out, "png", 0, "Xavier", "FIRST"))
+    example = load_classifier(experiment.model_path(Setting("png", 0, "Xavier", "FIRST")))
     write(out / "report.html", render_report(runs, records, example, quick))
     return out / "report.html"
 
@@ -87,44 +68,3 @@ def _find_tables(data: PathArg | None) -> dict[str, str]:
         if all(table.is_file() for table in tables.values()):
             return {survey: str(table) for survey, table in tables.items()}
     raise InputError(f"{data} lacks first.csv or nvss.csv; leave out --data to download FR-DEEP")
-
-
-def _model_path(out: Path, pixels: str, seed: int, method: str, survey: str) -> Path:
-    return out / "runs" / f"{pixels}-{survey}-{method}-seed{seed}.keras"
-
-
-def _train(
-    records: Records, model: Path, parent: Path, method: str, seed: int, quick: bool
-) -> tuple[Classifier, float | None]:
-    """The classifier, and the seconds that it took unless its run was interrupted."""
-    if model.exists():
-        return load_classifier(model), None
-    is_resumed, start = any(model.parent.glob(f"{model.stem}.*.checkpoint")), time.perf_counter()
-    classifier = train(
-        records,
-        model,
-        recipe="paper",
-        parent=None if method == "Xavier" else parent,
-        transfer=None if method == "Xavier" else method,
-        steps=_QUICK_STEPS if quick else None,
-        seed=seed,
-    )
-    return classifier, None if is_resumed else time.perf_counter() - start
-
-
-def _test(classifier: Classifier, test: Records, quick: bool) -> dict[str, Any]:
-    """Scores on the rotated copies, as in the paper, and each source's own upright answer."""
-    if classifier.card.has_seen(test).any():
-        raise InputError("the two tables must have the same split, as those of FR-DEEP v2 do")
-    copies = make_dataset(test, RECIPES["paper"].views, 100).take(
-        _QUICK_TEST_BATCHES if quick else -1
-    )
-    answer = tf.function(classifier.network, reduce_retracing=True)
-    pairs = [(labels, answer(images)) for images, labels in copies]
-    labels, probabilities = (np.concatenate(part) for part in zip(*pairs, strict=True))
-    upright = classifier.judge(test).probabilities
-    return {
-        "copies": score(labels.argmax(axis=1), probabilities, classifier.classes),
-        "labels": test.labels.tolist(),
-        "p_FRII": upright[:, 1].tolist(),
-    }
