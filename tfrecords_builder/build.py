@@ -14,7 +14,13 @@ from tfrecords_builder.atomic import staged_files
 from tfrecords_builder.catalogue import galaxy_zoo
 from tfrecords_builder.catalogue.inputs import read_catalogue
 from tfrecords_builder.catalogue.labels import choose_classes
-from tfrecords_builder.cutouts.cutout import Location, is_picture, mosaic_band, read_cutouts
+from tfrecords_builder.cutouts.cutout import (
+    PICTURE_SUFFIXES,
+    Location,
+    is_picture,
+    mosaic_band,
+    read_cutouts,
+)
 from tfrecords_builder.cutouts.files import FileReader
 from tfrecords_builder.cutouts.readers import CutoutReader, choose_reader
 from tfrecords_builder.errors import InputError
@@ -42,6 +48,7 @@ _INDEXED = ("position", "noise", "noiseless", "pixel_scale", "beam", "digest")
 _SMALLEST_FIELD = 8
 _COLOUR_FIELD = 210
 _PROBED = 20
+_PACKED = (*PICTURE_SUFFIXES, ".gz", ".fz")
 
 
 def build_records(
@@ -117,9 +124,8 @@ def build_records(
         labels = np.array([numbers[source.label] for source in sources])
         pixels = _choose_format(located, pixels)
 
-        with (
-            parallel.dask(workers, scheduler) if on_dask else parallel.cores(len(located)) as engine
-        ):
+        effort = sum(_effort(location) for _, location in located)
+        with parallel.dask(workers, scheduler) if on_dask else parallel.cores(effort) as engine:
             spooled = writer.spool(folder, located, labels, side, pixels, target, engine)
         is_zoo = galaxy_zoo.is_galaxy_zoo(catalogue.table.colnames)
         test_share = galaxy_zoo.TEST_SHARE if is_zoo else TEST_SHARE
@@ -156,6 +162,12 @@ def build_records(
         if npz:
             _write_npz(load_records(folder), folder / ARRAYS)
     return load_records(out)
+
+
+def _effort(location: Location) -> int:
+    """A compressed image takes about as long to read as five plain ones."""
+    is_packed = not isinstance(location, str) and location[0].file.suffix.lower() in _PACKED
+    return 5 if is_packed else 1
 
 
 def _usual_field(sources: Sequence[Source], reader: CutoutReader, survey: str | None) -> int:

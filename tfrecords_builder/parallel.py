@@ -12,7 +12,7 @@ import loky
 from tfrecords_builder.errors import InputError
 
 CHUNK = 128  # Sources a job.
-_WORTH_WORKERS = 2000  # Sources; with fewer, starting the workers costs more than it saves.
+_WORTH_WORKERS = 2000  # Plain cutouts; with fewer, starting the workers costs more than it saves.
 _MOST_WORKERS = 8  # Beyond this the disk sets the pace.
 _THREADS = 3
 _CONNECT_SECONDS = 30
@@ -54,10 +54,10 @@ def threads(count: int = _THREADS) -> Iterator[Engine]:
 
 
 @contextmanager
-def cores(sources: int) -> Iterator[Engine]:
-    """Worker processes, if there are enough `sources` to pay for them."""
+def cores(effort: int) -> Iterator[Engine]:
+    """Worker processes, if the `effort`, counted in plain cutouts, pays for them."""
     count = min(loky.cpu_count(), _MOST_WORKERS)
-    if sources < _WORTH_WORKERS or count == 1:
+    if effort < _WORTH_WORKERS or count == 1:
         with threads(1) as engine:
             yield engine
         return

@@ -20,12 +20,14 @@ def read_picture(path: Path) -> np.ndarray:
             if picture.mode.startswith("I"):
                 pixels = np.asarray(picture) >> 8
             else:
-                pixels = np.asarray(picture.convert("L" if picture.mode == "L" else "RGB"))
+                pixels = np.asarray(
+                    picture if picture.mode in ("L", "RGB") else picture.convert("RGB")
+                )
         except UnidentifiedImageError:
             raise UnusableImage("not a PNG or JPEG image") from None
         except (OSError, SyntaxError, Image.DecompressionBombError) as error:
             raise UnusableImage(f"unreadable picture ({error})") from None
     pixels = np.atleast_3d(pixels)[::-1]
-    if (pixels == pixels[..., :1]).all():
+    if all(np.array_equal(pixels[..., 0], other) for other in np.moveaxis(pixels, -1, 0)[1:]):
         pixels = pixels[..., :1]
     return pixels.astype(np.float32)

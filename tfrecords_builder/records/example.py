@@ -1,6 +1,7 @@
 """What one record holds, and how its pixels are stored."""
 
 import io
+import zlib
 from typing import Any, Literal
 
 import numpy as np
@@ -36,20 +37,15 @@ def encode_example(source: Source, cutout: Cutout, label: int, pixels: PixelForm
 def _encode_pixels(cutout: Cutout, pixels: PixelFormat) -> bytes:
     if pixels == "float":
         return cutout.pixels.astype("<f4", copy=False).tobytes()
-    levels = preprocessing.clip(cutout.pixels, cutout.noise)
-    if not cutout.is_picture:
-        levels = preprocessing.to_8bit(levels)
-    picture = Image.fromarray(levels.astype(np.uint8).squeeze())
-    encoded = io.BytesIO()
-    # PNG's default effort would double the whole build. Grey JPEG keeps Pillow's default quality,
-    # for the first paper's experiment.
-    options = (
-        {"compress_level": 1}
-        if pixels == "png"
-        else {"quality": 95}
-        if picture.mode == "RGB"
-        else {}
-    )
+    if cutout.is_picture:
+        levels = np.fmax(cutout.pixels, 0)  # Blank becomes black.
+    else:
+        levels = preprocessing.to_8bit(preprocessing.clip(cutout.pixels, cutout.noise))
+    picture, encoded = Image.fromarray(levels.astype(np.uint8).squeeze()), io.BytesIO()
+    if pixels == "png":  # Sky seldom repeats, so runs alone pack it better, and far sooner.
+        options = {"compress_level": 1, "compress_type": zlib.Z_RLE}
+    else:  # Grey keeps Pillow's default quality, for the first paper's experiment.
+        options = {"quality": 95} if picture.mode == "RGB" else {}
     picture.save(encoded, pixels, **options)
     return encoded.getvalue()
 
