@@ -21,9 +21,7 @@ def inspect(path: PathArg, sheet: PathArg | None = None, *, overwrite: bool = Fa
     The contact sheet goes to `sheet`, or else into the records' own folder if it has none yet.
     """
     path = Path(path)
-    if not path.is_dir() and (
-        path.is_file() or path.suffix == ".keras" or str(path).casefold() in shipped_names()
-    ):
+    if not path.is_dir() and (path.suffix == ".keras" or str(path).casefold() in shipped_names()):
         from radgalkeras.classifier import load_classifier  # Records need no TensorFlow.
 
         summary = describe_classifier(load_classifier(path))

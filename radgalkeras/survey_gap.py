@@ -44,4 +44,4 @@ def _describe(survey: str | None, pixel_scale: float | None, beam: object) -> st
         return "unknown" if value is None or math.isnan(value) else f'{value:.3g}"'
 
     figures = f"beam {arcsec(beam_width(beam))}, pixels {arcsec(pixel_scale)}"
-    return f"{survey or ''} images ({figures})".lstrip()
+    return f"{survey} images ({figures})" if survey else f"images of no named survey ({figures})"

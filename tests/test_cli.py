@@ -44,6 +44,7 @@ def test_the_whole_job_on_real_galaxies(run, real_data, tmp_path, monkeypatch):
         ("build-records t.csv --out o --images .", "none of the 1 sources"),
         ("build-records t.csv --out o --column label=kind", "no column 'kind'"),
         ("build-records t.csv --out t.csv/o", "Not a directory"),
+        ("inspect t.csv", "make them with build-records"),
         ("train . --out m.keras", "holds no records"),
         ("evaluate t.csv . --out o", "not a .keras model"),
         ("predict m.keras t.csv --out o.xlsx", "end it in .csv"),
