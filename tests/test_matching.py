@@ -98,6 +98,6 @@ def test_another_survey_is_named_and_flagged_if_its_beam_is_far(classifier, tmp_
     assert result["class"].tolist() == ["FRII", "FRII", "", "", "FRII"]
     assert result["flag"][2] == "its beam is too unlike the model's"
     near, far, unnamed = dict.fromkeys(caplog.messages)
-    assert 'these are images (beam 5.4", pixels 1.5")' in unnamed
+    assert 'these are images of no named survey (beam 5.4", pixels 1.5")' in unnamed
     assert 'beam 5.4"' in near and 'LoTSS images (beam 6"' in near and "flagged" not in near
     assert all(words in far for words in ("flagged", "train --from", "--match-survey EMU"))

@@ -2,8 +2,6 @@
 
 import os
 import signal
-import threading
-import time
 
 import distributed
 import numpy as np
@@ -76,7 +74,7 @@ def test_progress_is_not_reused_for_a_changed_image(classifier, tmp_path, monkey
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-def test_dask_with_a_killed_worker(classifier, sky, expected, table, records_folder, tmp_path):
+def test_dask_with_a_killed_worker(classifier, sky, table, records_folder, tmp_path, monkeypatch):
     local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with (
@@ -85,19 +83,19 @@ def test_dask_with_a_killed_worker(classifier, sky, expected, table, records_fol
     ):
         rg.build_records(table, tmp_path / "records", scheduler=cluster.scheduler_address)
         assert content(tmp_path / "records").items() <= content(records_folder).items()
-        pids, journal, killed = client.run(os.getpid), tmp_path / "out.csv.progress", []
+        monkeypatch.setattr(prediction, "_CHUNK", 64)  # So that many are still to be handed out.
+        rg.predict(classifier, out=tmp_path / "alone.csv", **sky)
+        pids, add, added = list(client.run(os.getpid).values()), Journal.add, []
 
-        def kill_a_busy_worker():
-            while not (tmp_path / "out.csv").exists():
-                busy = [worker for worker, tasks in client.processing().items() if tasks]
-                if busy and journal.exists() and journal.stat().st_size:
-                    killed.append(os.kill(pids[busy[0]], signal.SIGKILL))
-                    return
-                time.sleep(0.01)
+        def add_and_kill_once(journal, key, arrays):
+            if not added:
+                os.kill(pids[0], signal.SIGKILL)
+            added.append(add(journal, key, arrays))
 
-        threading.Thread(target=kill_a_busy_worker, daemon=True).start()
+        monkeypatch.setattr(Journal, "add", add_and_kill_once)
         rg.predict(classifier, out=tmp_path / "out.csv", scheduler=cluster.scheduler_address, **sky)
-    assert killed and (tmp_path / "out.csv").read_text() == expected
+    assert len(added) == 19
+    assert (tmp_path / "out.csv").read_text() == (tmp_path / "alone.csv").read_text()
 
 
 @pytest.mark.filterwarnings(
