@@ -66,9 +66,8 @@ class Card:
     @property
     def framing(self) -> Framing:
         # The margin beyond the field is for measuring noise, which a colour picture has lost.
-        return Framing(
-            self.side if self.channels == 1 else self.field, self.field, self.pixel_scale
-        )
+        side = self.side if self.channels == 1 else self.field
+        return Framing(side, self.field, self.pixel_scale)
 
     @property
     def beam_pixels(self) -> float:

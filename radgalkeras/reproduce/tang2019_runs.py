@@ -46,7 +46,8 @@ class Experiment:
         self._features = functools.lru_cache(8)(self._features_of_copies)
 
     def model_path(self, setting: Setting) -> Path:
-        return self._folder / "{0}-{3}-{2}-seed{1}.keras".format(*setting)
+        pixels, seed, method, survey = setting
+        return self._folder / f"{pixels}-{survey}-{method}-seed{seed}.keras"
 
     def run(self, setting: Setting) -> Run:
         classifier, seconds = self._train(setting)
@@ -58,10 +59,8 @@ class Experiment:
         model, is_new = self.model_path(setting), setting.method == "Xavier"
         if model.exists():
             return load_classifier(model), None
-        is_resumed, start = (
-            any(self._folder.glob(f"{model.stem}.*.checkpoint")),
-            time.perf_counter(),
-        )
+        is_resumed = any(self._folder.glob(f"{model.stem}.*.checkpoint"))
+        start = time.perf_counter()
         classifier = train(
             self._records[setting.pixels, setting.survey],
             model,

@@ -42,7 +42,7 @@ def _encode_pixels(cutout: Cutout, pixels: PixelFormat) -> bytes:
     else:
         levels = preprocessing.to_8bit(preprocessing.clip(cutout.pixels, cutout.noise))
     picture, encoded = Image.fromarray(levels.astype(np.uint8).squeeze()), io.BytesIO()
-    if pixels == "png":  # Sky seldom repeats, so runs alone pack it better, and far sooner.
+    if pixels == "png":  # Sky seldom repeats, so runs alone pack it better, and sooner.
         options = {"compress_level": 1, "compress_type": zlib.Z_RLE}
     else:  # Grey keeps Pillow's default quality, for the first paper's experiment.
         options = {"quality": 95} if picture.mode == "RGB" else {}
