@@ -57,12 +57,23 @@ def make_dataset(
         def view(images: tf.Tensor, noise: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, ...]:
             return upright_views(preprocessing.clip(images, noise, ops), views), labels
 
-        batches = ImageStream(records, views, None).read(records.labels).batch(batch_size).map(view)
+        batches = ImageStream(records, views, None).read(records.labels).batch(batch_size)
+        batches = batches.map(view, tf.data.AUTOTUNE)
     else:
         batches = _augmented(records, views, batch_size, seed, steps)
     count = math.ceil(epoch_size(records, views) / batch_size) if steps is None else len(steps)
     batches = batches.map(lambda images, labels: (images, tf.one_hot(labels, len(records.classes))))
-    return batches.apply(tf.data.experimental.assert_cardinality(count)).prefetch(2)
+    return ready_to_fit(batches, count)
+
+
+def ready_to_fit(batches: tf.data.Dataset, count: int) -> tf.data.Dataset:
+    """The same `count` batches, prefetched and with a known length."""
+    options = tf.data.Options()
+    # Closing an iterator waits for the tuner's thread, which can be asleep for up to a minute.
+    # Without it, AUTOTUNE means one call for each core.
+    options.autotune.enabled = False
+    counted = batches.apply(tf.data.experimental.assert_cardinality(count))
+    return counted.prefetch(2).with_options(options)
 
 
 def _augmented(
@@ -92,7 +103,7 @@ def _augmented(
         (images, noise, labels), degrees = batch
         return draw_views(images, views, batch_seed, degrees, noise, stream.shrunk), labels
 
-    return seeded_batches(items, batch_size, seed, steps).map(view)
+    return seeded_batches(items, batch_size, seed, steps).map(view, tf.data.AUTOTUNE)
 
 
 def seeded_batches(

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from radgalkeras.datasets import epoch_size, make_dataset
+from radgalkeras.datasets import epoch_size, make_dataset, ready_to_fit
 from radgalkeras.views import Views
 from tfrecords_builder.progress import tracked
 from tfrecords_builder.records.reader import Records
@@ -41,4 +41,5 @@ def feature_batches(
     held = tf.Variable(features), tf.Variable(labels)
     rows = tf.data.Dataset.range(len(labels)).shuffle(len(labels), seed).repeat().batch(batch_size)
     rows = rows.skip(steps.start).take(len(steps))
-    return rows.map(lambda batch: tuple(tf.gather(part, batch) for part in held)).prefetch(2)
+    batches = rows.map(lambda batch: tuple(tf.gather(part, batch) for part in held))
+    return ready_to_fit(batches, len(steps))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from radgalkeras.datasets import draw_views, seeded_batches
+from radgalkeras.datasets import draw_views, ready_to_fit, seeded_batches
 from radgalkeras.image_stream import ImageStream
 from radgalkeras.recipes import Recipe
 from radgalkeras.ssl.base import SemiSupervised
@@ -54,7 +54,7 @@ def make_ssl_dataset(
         unknown = seeded_batches(
             streams[1].read(np.arange(len(pool))), size * ratio, seed + 1, steps
         )
-        batches = tf.data.Dataset.zip(known, unknown).map(view)
+        batches = tf.data.Dataset.zip(known, unknown).map(view, tf.data.AUTOTUNE)
     else:
-        batches = known.map(lambda *first: view(first))
-    return batches.apply(tf.data.experimental.assert_cardinality(len(steps))).prefetch(2)
+        batches = known.map(lambda *first: view(first), tf.data.AUTOTUNE)
+    return ready_to_fit(batches, len(steps))
