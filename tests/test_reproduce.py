@@ -51,3 +51,10 @@ def test_a_change_is_clear_only_beyond_its_margin():
 
 def test_entropy_is_in_bits():
     assert entropy(np.array([[0, 0], [7, 255]])) == pytest.approx(1.5)
+
+
+def test_the_other_survey_is_shown_pixel_for_pixel(records):
+    model, test = rg.load_classifier("paper-nvss"), records["test"][:4]
+    expected = model.network(test.arrays()[0])
+    assert np.allclose(tang2019_runs.upright_answers(model, test), expected, atol=1e-5)
+    assert not np.allclose(model.predict(test), expected, atol=1e-2)

@@ -35,6 +35,12 @@ class Setting(NamedTuple):
         return self._replace(method="Xavier", survey=other)
 
 
+def upright_answers(classifier: Classifier, test: Records) -> np.ndarray:
+    """Pixel for pixel, as in the paper. `predict` would resample another survey's images."""
+    batches = make_dataset(test, RECIPES["paper"].views.upright())
+    return np.concatenate([classifier.network(views) for views, _ in batches])
+
+
 class Experiment:
     """`records` are keyed by pixel format and survey."""
 
@@ -83,7 +89,7 @@ class Experiment:
         return {
             "copies": score(labels.argmax(axis=1), probabilities, classifier.classes),
             "labels": test.labels.tolist(),
-            "p_FRII": classifier.predict(test)[:, 1].tolist(),
+            "p_FRII": upright_answers(classifier, test)[:, 1].tolist(),
         }
 
     def _features_of_copies(self, setting: Setting, survey: str) -> tuple[np.ndarray, np.ndarray]:
