@@ -76,7 +76,7 @@ def restore_checkpoint(path: Path, network: keras.Model) -> History:
             history = json.loads(str(stored["history"]))
         if [value.shape for value in values] != [tuple(variable.shape) for variable in state]:
             raise ValueError
-    except (zipfile.BadZipFile, ValueError, KeyError, EOFError):
+    except zipfile.BadZipFile, ValueError, KeyError, EOFError:
         logger.warning("%s is damaged or from another version, so training starts again.", path)
         return []
     for variable, value in zip(state, values, strict=True):

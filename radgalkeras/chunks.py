@@ -91,6 +91,6 @@ def chunk_key(chunk: Chunk, settings: str) -> bytes:
 def _file_state(file: Path) -> tuple[int, int] | None:
     try:
         found = file.stat()
-    except (OSError, ValueError):  # Reading it gives the row its reason.
+    except OSError, ValueError:  # Reading it gives the row its reason.
         return None
     return found.st_size, found.st_mtime_ns

@@ -71,7 +71,7 @@ class Classifier(keras.Model):
         *,
         unlabelled: Records | None = None,
         average_orientations: bool = True,
-        parent: "Classifier | None" = None,
+        parent: Classifier | None = None,
         training: dict[str, Any] | None = None,
     ) -> Self:
         """Make a classifier from a copy of a `network` that was trained on `views`.

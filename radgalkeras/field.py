@@ -19,7 +19,7 @@ _SMALLEST_FIELD = 16
 _POLAR_MARGINS = {1: 2.0, 3: 1.2}
 
 
-def fit_views(views: "Views", records: Records) -> "Views":
+def fit_views(views: Views, records: Records) -> Views:
     """Give views that have no field the one that holds nearly all of the sources' own light.
 
     In a stack of many images the sources pile up in the centre, while their neighbours spread

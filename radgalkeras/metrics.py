@@ -28,7 +28,7 @@ def score(labels: np.ndarray, probabilities: np.ndarray, classes: list[str]) -> 
     predicted, numbers = probabilities.argmax(axis=1), np.arange(len(classes))
     confusion = metrics.confusion_matrix(labels, predicted, labels=numbers)
     *per_class, support = metrics.precision_recall_fscore_support(
-        labels, predicted, labels=numbers, zero_division=np.nan
+        labels, predicted, labels=numbers, average=None, zero_division=np.nan
     )
     present, right = support > 0, confusion.diagonal()
     resampled = dict(zip(_MEASURES, _bootstrap(confusion), strict=True))

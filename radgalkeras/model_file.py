@@ -46,7 +46,7 @@ def read_model(model: PathArg, class_name: str) -> Any:
             if archive.testzip():
                 raise zipfile.BadZipFile
         return keras.saving.load_model(path, compile=False, safe_mode=True)
-    except (zipfile.BadZipFile, KeyError, json.JSONDecodeError):
+    except zipfile.BadZipFile, KeyError, json.JSONDecodeError:
         raise InputError(f"{path} is damaged, or is not a .keras model") from None
     except (ValueError, TypeError) as error:
         cause: BaseException = error

@@ -85,7 +85,7 @@ def export(
         try:
             archive.write_out(str(temporary), verbose=False)
             _write_warm_up(temporary / WARM_UP, card.side, card.channels)
-        except (tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError):  # ENOSPC, EFBIG.
+        except tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError:  # ENOSPC, EFBIG.
             raise OSError(errno.ENOSPC, "") from None
     return folder
 
@@ -126,7 +126,7 @@ def _write_warm_up(path: Path, side: int, channels: int) -> None:
     ramp = np.indices((1, side, side, channels)).sum(axis=0)
     image, picture = ramp.astype(np.float32), tf.io.encode_png(ramp[0].astype(np.uint8)).numpy()
     unknown = np.full(1, np.nan, np.float32)
-    requests = {
+    requests: dict[str, dict[str, object]] = {
         "serving_default": {"image": image},
         "serve_encoded": {"image_bytes": [picture]},
         "serve_scaled": {"image": image, "pixel_scale": unknown, "beam": unknown},

@@ -39,7 +39,7 @@ class Subject(NamedTuple):
 
 def subjects_of(records: Records) -> Iterator[Subject]:
     known = (records.index[name].tolist() for name in ("pixel_scale", "beam", "size"))
-    return map(Subject, records.iter_images(), records.clip_noise.tolist(), *known)
+    return map(Subject, records.iter_images(), records.clip_noise.tolist(), *known, strict=True)
 
 
 def describe_images(

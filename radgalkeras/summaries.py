@@ -37,7 +37,7 @@ def describe_records(records: Records) -> str:
     return "\n".join(lines)
 
 
-def describe_classifier(classifier: "Classifier") -> str:
+def describe_classifier(classifier: Classifier) -> str:
     card, parameters = classifier.card, classifier.network.count_params()
     training = card.training
     lines = [
@@ -92,7 +92,7 @@ def _share(value: float, interval: list[float]) -> str:
     return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
 
 
-def _survey(about: "Manifest | Card") -> str:
+def _survey(about: Manifest | Card) -> str:
     scale = about.pixel_scale and f'{about.pixel_scale:.3g}" a pixel'
     beam = about.beam and f'beam {about.beam[0]:.3g}" x {about.beam[1]:.3g}"'
     facts = [str(fact) for fact in (about.survey, scale, beam) if fact]

@@ -100,7 +100,9 @@ def test_the_pool_holds_no_noise_point_or_held_out_galaxy(records, classifier, t
     adapted = rg.train(records, parent=classifier, transfer="A", unlabelled=others, steps=3)
     assert adapted.card.training["ssl"]["method"] == "DTA"
     assert sorted(others.index["id"][adapted.card.has_seen(others)]) == ["galaxy"]
-    same = map(np.array_equal, adapted.network.get_weights(), classifier.network.get_weights())
+    same = map(
+        np.array_equal, adapted.network.get_weights(), classifier.network.get_weights(), strict=True
+    )
     assert list(same) == [True] * 30 + [False] * 2
 
 

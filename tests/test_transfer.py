@@ -18,7 +18,7 @@ def changed_layers(before, after):
     return {
         old.name
         for old, new in zip(before.layers, after.layers, strict=True)
-        if not all(map(np.array_equal, old.get_weights(), new.get_weights()))
+        if not all(map(np.array_equal, old.get_weights(), new.get_weights(), strict=True))
     }
 
 

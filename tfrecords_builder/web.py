@@ -4,14 +4,12 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import requests
 
 from tfrecords_builder import limits
 from tfrecords_builder.errors import InputError
-
-Result = TypeVar("Result")
 
 TIMEOUT_SECONDS = 60.0  # Of silence; a whole reply may take ten times as long.
 ATTEMPTS = 10
@@ -55,7 +53,9 @@ def request(method: str, url: str, limit: int = 0, **options: Any) -> requests.R
     return response
 
 
-def with_retries(attempt: Callable[[], Result], stop: threading.Event | None = None) -> Result:
+def with_retries[Result](
+    attempt: Callable[[], Result], stop: threading.Event | None = None
+) -> Result:
     """Repeat `attempt` while it raises `FetchFailed`, with growing pauses, until `stop`."""
     stop = stop or threading.Event()
     for number in range(ATTEMPTS - 1):

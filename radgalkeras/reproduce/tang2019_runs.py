@@ -30,7 +30,7 @@ class Setting(NamedTuple):
     survey: str
 
     @property
-    def parent(self) -> "Setting":
+    def parent(self) -> Setting:
         (other,) = set(SURVEYS) - {self.survey}
         return self._replace(method="Xavier", survey=other)
 

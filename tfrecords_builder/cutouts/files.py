@@ -85,4 +85,4 @@ def _match_by_name(sources: Sequence[Source], folder: Path) -> list[Location]:
             return "several images match: " + ", ".join(str(p.relative_to(folder)) for p in paths)
         return [Place(paths[0])] if paths else f"no image is named after it in {folder.name}"
 
-    return list(map(match, sources, names))
+    return list(map(match, sources, names, strict=True))

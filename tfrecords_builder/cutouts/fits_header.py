@@ -54,7 +54,7 @@ class SkyHeader:
         )
 
     @cached_property
-    def wcs(self) -> "WCS":
+    def wcs(self) -> WCS:
         from astropy.wcs import WCS  # Slow to import, and most cutouts never need it.
 
         cards = [card for card in self._header.cards if card.keyword not in ("COMMENT", "HISTORY")]

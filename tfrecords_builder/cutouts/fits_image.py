@@ -80,9 +80,9 @@ def _reading() -> Iterator[None]:
     with warnings.catch_warnings(action="ignore"):
         try:
             yield
-        except (UnusableImage, FileNotFoundError, PermissionError, IsADirectoryError):
+        except UnusableImage, FileNotFoundError, PermissionError, IsADirectoryError:
             raise
-        except (EOFError, zlib.error):
+        except EOFError, zlib.error:
             raise UnusableImage("truncated or damaged") from None
         except Exception as error:  # astropy has no one error for a damaged file.
             raise UnusableImage(f"damaged FITS file ({error})") from None

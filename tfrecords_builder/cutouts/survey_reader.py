@@ -54,7 +54,7 @@ class SurveyReader:
                 return [Place(path, survey=survey)]
             return failures.get(path, f"no {survey.name} coverage")
 
-        return list(map(location, sources, paths))
+        return list(map(location, sources, paths, strict=True))
 
     def covers_any(self, sources: Sequence[Source]) -> bool:
         return False

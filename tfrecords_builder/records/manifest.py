@@ -48,7 +48,7 @@ class Manifest:
             content = json.loads(path.read_bytes())
             if (version := content["format_version"]) <= FORMAT_VERSION:
                 return cls(**content)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise damaged(path) from None
         raise InputError(
             f"{folder} is in records format {version}, and this release reads up to "

@@ -164,7 +164,7 @@ def _open(folder: Path) -> Records:
     try:
         with (folder / INDEX).open("rb") as file:
             return Records(manifest, shards, dict(np.load(file, allow_pickle=False)))
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+    except OSError, ValueError, EOFError, zipfile.BadZipFile:
         raise damaged(folder / INDEX) from None
 
 
