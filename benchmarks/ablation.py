@@ -9,7 +9,7 @@ from astropy.table import Table
 import radgalkeras as rg
 from benchmarks import robustness
 from benchmarks.accuracy import TABLES, experiment, sample
-from radgalkeras.cross_validation import cross_validate
+from radgalkeras.training.cross_validation import cross_validate
 
 QUICK = rg.RECIPES["quick"]
 

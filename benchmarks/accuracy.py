@@ -6,8 +6,8 @@ import click
 
 import radgalkeras as rg
 from benchmarks import robustness
+from radgalkeras.inspection.summaries import describe_scores
 from radgalkeras.reproduce.workspace import records_in
-from radgalkeras.summaries import describe_scores
 
 TABLES = {
     "FR-DEEP": "frdeep/first.csv",

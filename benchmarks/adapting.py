@@ -9,10 +9,10 @@ import numpy as np
 import radgalkeras as rg
 from benchmarks.accuracy import experiment, sample
 from benchmarks.nvss import equally_bright, matched_sample
-from radgalkeras.metrics import accuracy_of
-from tfrecords_builder import sky
+from radgalkeras.evaluation.metrics import accuracy_of
+from tfrecords_builder.imaging import sky
 from tfrecords_builder.records.reader import join_records
-from tfrecords_builder.split import SEPARATION, partition, shuffle_keys
+from tfrecords_builder.records.split import SEPARATION, partition, shuffle_keys
 
 _FOLDS = 2
 

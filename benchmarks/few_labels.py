@@ -7,7 +7,7 @@ from astropy.io import fits
 import radgalkeras as rg
 from benchmarks import robustness
 from benchmarks.accuracy import experiment, sample, train_and_score
-from tfrecords_builder.simulate import NOISE, sky_header
+from tfrecords_builder.imaging.simulate import NOISE, sky_header
 
 
 def classless(work, count):

@@ -4,8 +4,8 @@ import click
 
 import radgalkeras as rg
 from benchmarks.accuracy import experiment, trained
+from radgalkeras.inspection.summaries import describe_scores
 from radgalkeras.reproduce.workspace import records_in
-from radgalkeras.summaries import describe_scores
 
 
 @experiment

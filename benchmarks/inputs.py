@@ -6,7 +6,7 @@ from astropy.table import Table
 from astropy.wcs import WCS
 
 import radgalkeras as rg
-from tfrecords_builder.simulate import CLASSES, NOISE, TABLE, simulate_galaxy, sky_header
+from tfrecords_builder.imaging.simulate import CLASSES, NOISE, TABLE, simulate_galaxy, sky_header
 
 
 def survey(work, count):

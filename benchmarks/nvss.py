@@ -5,8 +5,8 @@ import numpy as np
 
 import radgalkeras as rg
 from benchmarks.accuracy import TABLES, experiment, sample, train_and_score, trained
+from radgalkeras.evaluation.shortcut import measure_sources
 from radgalkeras.reproduce.workspace import records_in
-from radgalkeras.shortcut import measure_sources
 
 ROUTES = ("matched", "joined", "nvss", "first-to-nvss")
 _PAIR_DEX = 0.1

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from tfrecords_builder import matching
-from tfrecords_builder.preprocessing import fit_square
-from tfrecords_builder.surveys import FWHM_PER_SIGMA
+from tfrecords_builder.imaging import matching
+from tfrecords_builder.imaging.preprocessing import fit_square
+from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
 
 SIDE, BEAM = 150, 3.0
 AXIS = np.arange(SIDE) - (SIDE - 1) / 2

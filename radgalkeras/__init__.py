@@ -1,10 +1,12 @@
 """Classify galaxies by shape with Keras 3 and TensorFlow."""
 
+import ast
 import importlib
 import os
 import platform
 import sys
 import warnings
+from pathlib import Path
 from typing import Any
 
 # TensorFlow reads this once, as it is imported, and leaves its fast convolutions off on many
@@ -19,39 +21,10 @@ if "TF_ENABLE_ONEDNN_OPTS" not in os.environ and platform.machine() in ("x86_64"
             stacklevel=2,
         )
 
-# Names load on first use, because TensorFlow takes seconds to import.
-_HOMES = {
-    "InputError": "tfrecords_builder.errors",
-    "simulate_survey": "tfrecords_builder.simulate",
-    "build_records": "tfrecords_builder.build",
-    "Records": "tfrecords_builder.records.reader",
-    "load_records": "tfrecords_builder.records.reader",
-    "Views": "radgalkeras.views",
-    "fit_views": "radgalkeras.field",
-    "make_dataset": "radgalkeras.datasets",
-    "paper_network": "radgalkeras.networks.paper",
-    "strided_network": "radgalkeras.networks.strided",
-    "polar_network": "radgalkeras.networks.polar",
-    "Light": "radgalkeras.light",
-    "choose_recipe": "radgalkeras.recipes",
-    "RECIPES": "radgalkeras.recipes",
-    "Recipe": "radgalkeras.recipes",
-    "Classifier": "radgalkeras.classifier",
-    "load_classifier": "radgalkeras.classifier",
-    "train": "radgalkeras.training",
-    "transfer_network": "radgalkeras.transfer",
-    "SSL_METHODS": "radgalkeras.ssl.methods",
-    "draw_labels": "radgalkeras.ssl.pool",
-    "make_ssl_dataset": "radgalkeras.ssl.batches",
-    "saliency": "radgalkeras.saliency_maps",
-    "evaluate": "radgalkeras.evaluation",
-    "predict": "radgalkeras.prediction",
-    "export": "radgalkeras.serving",
-    "inspect": "radgalkeras.inspection",
-    "reproduce_tang2019": "radgalkeras.reproduce.tang2019",
-    "reproduce_jiang2023": "radgalkeras.reproduce.jiang2023",
-    "run_demo": "radgalkeras.demo",
-}
+# Names load on first use, because TensorFlow takes seconds to import. The stub beside this file
+# says where each one lives, to editors and to us.
+_STUB = ast.parse(Path(__file__).with_suffix(".pyi").read_text("utf-8"))
+_HOMES = {name.name: line.module for line in _STUB.body for name in line.names}
 __all__ = list(_HOMES)
 
 

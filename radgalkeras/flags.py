@@ -4,8 +4,8 @@ import enum
 import functools
 from typing import Any
 
-from tfrecords_builder.cutouts import cutout
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging import cutout
+from tfrecords_builder.imaging.preprocessing import Array
 
 
 class Flag(enum.IntFlag):

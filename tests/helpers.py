@@ -7,10 +7,10 @@ import pytest
 from astropy.io import fits
 
 from tfrecords_builder.catalogue.inputs import read_catalogue
-from tfrecords_builder.cutouts.cutout import Place, read_cutouts
+from tfrecords_builder.cutouts.cutting import Place, read_cutouts
 from tfrecords_builder.cutouts.files import FileReader
-from tfrecords_builder.simulate import NOISE, simulate_galaxy, sky_header
-from tfrecords_builder.source import Source
+from tfrecords_builder.imaging.simulate import NOISE, simulate_galaxy, sky_header
+from tfrecords_builder.imaging.source import Source
 
 COMMAND = [sys.executable, "-m", "radgalkeras"]
 
@@ -50,7 +50,7 @@ def content(folder):
 @contextmanager
 def interrupted_training(rounds):
     """Expect the block to be stopped just before it saves this many rounds."""
-    from radgalkeras import fitting
+    from radgalkeras.training import fitting
 
     save = fitting.save_checkpoint
 

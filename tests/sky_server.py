@@ -13,7 +13,7 @@ from astropy.io import fits, votable
 from PIL import Image
 
 from tests.helpers import galaxy
-from tfrecords_builder.simulate import sky_header
+from tfrecords_builder.imaging.simulate import sky_header
 
 FAULTS = ("dead link", "html", "blank", "stall", "cut", "503")
 FORM = b"""<html><form action="runquery.pl"><input type="text" name="pixels" value="300">

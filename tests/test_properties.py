@@ -6,10 +6,10 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 import radgalkeras as rg
-from radgalkeras.views import random_views, upright_views
+from radgalkeras.views.views import random_views, upright_views
 from tests.helpers import sources_of, write_fits
-from tfrecords_builder import sky
-from tfrecords_builder.split import SPLITS, assign_splits, leaking, shuffle_keys
+from tfrecords_builder.imaging import sky
+from tfrecords_builder.records.split import SPLITS, assign_splits, leaking, shuffle_keys
 
 pytestmark = pytest.mark.parametrize("seed", range(5))
 

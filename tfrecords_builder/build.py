@@ -3,18 +3,16 @@
 import heapq
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Unpack, get_args
 
 import numpy as np
 
-from tfrecords_builder import limits, parallel, preprocessing
-from tfrecords_builder.atomic import staged_files
 from tfrecords_builder.catalogue import galaxy_zoo
-from tfrecords_builder.catalogue.inputs import read_catalogue
+from tfrecords_builder.catalogue.inputs import TableOptions, read_catalogue
 from tfrecords_builder.catalogue.labels import choose_classes
-from tfrecords_builder.cutouts.cutout import (
+from tfrecords_builder.cutouts.cutting import (
     PICTURE_SUFFIXES,
     Location,
     is_picture,
@@ -22,16 +20,16 @@ from tfrecords_builder.cutouts.cutout import (
     read_cutouts,
 )
 from tfrecords_builder.cutouts.files import FileReader
-from tfrecords_builder.cutouts.readers import CutoutReader, choose_reader
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.matching import choose_target
-from tfrecords_builder.paths import PathArg, PathArgs
+from tfrecords_builder.cutouts.readers import CutoutReader, ImageOptions, choose_reader
+from tfrecords_builder.imaging import preprocessing
+from tfrecords_builder.imaging.matching import MatchOptions, choose_target
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.imaging.surveys import find_survey, scales_differ
 from tfrecords_builder.records import writer
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, SHEET, Manifest
 from tfrecords_builder.records.reader import Records, count_sources, load_records
-from tfrecords_builder.source import Source
-from tfrecords_builder.split import (
+from tfrecords_builder.records.split import (
     SEPARATION,
     SPLITS,
     TEST_SHARE,
@@ -39,7 +37,12 @@ from tfrecords_builder.split import (
     leaking,
     shuffle_keys,
 )
-from tfrecords_builder.surveys import find_survey, scales_differ
+from tfrecords_builder.util import limits, parallel
+from tfrecords_builder.util.atomic import staged_files
+from tfrecords_builder.util.errors import InputError
+from tfrecords_builder.util.options import split_options
+from tfrecords_builder.util.parallel import EngineOptions
+from tfrecords_builder.util.paths import PathArg, PathArgs
 
 logger = logging.getLogger(__name__)
 
@@ -51,39 +54,29 @@ _PROBED = 20
 _PACKED = (*PICTURE_SUFFIXES, ".gz", ".fz")
 
 
+class BuildOptions(ImageOptions, TableOptions, MatchOptions, EngineOptions):
+    """The keywords that `build_records` hands on."""
+
+
 def build_records(
     inputs: PathArgs,
     out: PathArg,
     *,
-    images: PathArg | None = None,
-    mosaic: PathArgs | None = None,
-    survey: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    ra_unit: str | None = None,
     label: str | None = None,
     classes: Sequence[str] | None = None,
     pixels: PixelFormat | None = None,
     field: int | None = None,
     separation: float = SEPARATION,
-    match_survey: str | None = None,
-    match_beam: float | None = None,
-    match_pixel: float | None = None,
-    match_noise: float | None = None,
     npz: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
     seed: int = 0,
     overwrite: bool = False,
+    **options: Unpack[BuildOptions],
 ) -> Records:
     """Cut out every source of `inputs`, split them, and write records into the folder `out`.
 
     Args:
         inputs: Tables, folders of images, image files, batch archives, VizieR ids or data sets.
-        images: A folder whose images are named after the sources.
-        mosaic: Wide FITS images, or folders of them, to cut the sources from.
-        survey: A survey to download the cutouts from.
-        columns: The table's column for each role that is not recognised, such as `{"ra": "x"}`.
-        ra_unit: "deg" or "hour", for a table that does not say.
+        out: The folder for the records.
         label: The label for sources that have none.
         classes: The classes to keep. Sources with other labels are skipped.
         pixels: "float" keeps FITS pixels as they are; "png" and "jpeg" clip and scale them.
@@ -91,24 +84,32 @@ def build_records(
         field: The side, in pixels, of the largest view. A margin for rotation is kept beyond it.
             The default is 150, or 210 for colour pictures.
         separation: Sources within this many arcseconds count as one galaxy when splitting.
-        match_survey: Store what this coarser survey would see of the images.
-        match_beam, match_pixel, match_noise: Its figures, in arcseconds and mJy/beam, if they are
-            not the nominal ones.
         npz: Also write MNIST-style `arrays.npz`.
-        workers: Work on a local Dask cluster of this many processes.
-        scheduler: Work on the Dask cluster at this address, which must share the file system.
+        seed: Fixes the split and the order of the records.
+        overwrite: Replace the records that are in `out`.
+        **options: `images`, `mosaic` or `survey`, for where the pixels are; `columns` and
+            `ra_unit`, for how to read a table; `match_survey`, `match_beam`, `match_pixel` and
+            `match_noise`, for beam matching; `workers` or `scheduler`, for Dask.
+
+    Returns:
+        The records. Their manifest lists each source that was skipped, with the reason.
+
+    Raises:
+        InputError: An input cannot be read, no source has a usable image, or `out` is taken.
     """
     if field is not None and not _SMALLEST_FIELD <= field <= limits.FIELD_SIDE:
-        raise InputError(f"--field {field} is outside {_SMALLEST_FIELD}-{limits.FIELD_SIDE} pixels")
-    on_dask = parallel.wants_dask(workers, scheduler)
-    target = choose_target(match_survey, match_beam, match_pixel, match_noise)
+        raise InputError(f"`field={field}` is outside {_SMALLEST_FIELD}-{limits.FIELD_SIDE} pixels")
+    groups = ImageOptions, TableOptions, MatchOptions, EngineOptions
+    where, reading, matching, cluster = split_options(options, *groups)
+    on_dask = parallel.wants_dask(cluster)
+    target = choose_target(matching)
     if target and pixels not in (None, "float"):
         raise InputError(
-            f"matched images get their noise later, so they cannot be --pixels {pixels}"
+            f"matched images get their noise later, so they cannot be `pixels={pixels!r}`"
         )
     with staged_files(Path(out), _OWNED, overwrite) as folder:
-        reader = choose_reader(images, mosaic, survey)
-        catalogue = read_catalogue(inputs, reader, columns=columns, ra_unit=ra_unit, label=label)
+        reader = choose_reader(where)
+        catalogue = read_catalogue(inputs, reader, label=label, **reading)
         names = choose_classes(catalogue.sources, classes)
         numbers = {name: number for number, name in enumerate(names)} | {"": -1}
         sources = [source for source in catalogue.sources if source.label in numbers]
@@ -117,7 +118,7 @@ def build_records(
             for source in catalogue.sources
             if source.label not in numbers
         ]
-        field = field or _usual_field(sources, reader, survey)
+        field = field or _usual_field(sources, reader, where.get("survey"))
         side = preprocessing.rotation_side(field)
         located, keys = _in_storage_order(sources, reader.locate(sources, side), seed)
         sources = [source for source, _ in located]
@@ -125,7 +126,7 @@ def build_records(
         pixels = _choose_format(located, pixels)
 
         effort = sum(_effort(location) for _, location in located)
-        with parallel.dask(workers, scheduler) if on_dask else parallel.cores(effort) as engine:
+        with parallel.dask(cluster) if on_dask else parallel.cores(effort) as engine:
             spooled = writer.spool(folder, located, labels, side, pixels, target, engine)
         is_zoo = galaxy_zoo.is_galaxy_zoo(catalogue.table.colnames)
         test_share = galaxy_zoo.TEST_SHARE if is_zoo else TEST_SHARE
@@ -206,7 +207,7 @@ def _choose_format(
     if False in examples:
         raise InputError(
             f"the input mixes FITS files ({examples[False]}) with pictures ({examples[True]}); "
-            "keep one kind, or pass --pixels png to clip and scale the FITS files too"
+            "keep one kind, or pass `pixels='png'` to clip and scale the FITS files too"
         )
     return "png"
 
@@ -234,7 +235,7 @@ def _split(
         if not (usable & ~leaks & (splits == "train")).any():
             raise InputError(
                 f'every training source lies within {separation:g}" of a held-out one, or has its '
-                "pixels; if the positions are placeholders, pass --separation 0"
+                "pixels; if the positions are placeholders, pass `separation=0`"
             )
         logger.warning("Left out %d sources whose galaxy is also held out.", leaks.sum())
     spooled["reason"][leaks] = f'a held-out source lies within {separation:g}" or has its pixels'

@@ -1,5 +1,32 @@
 """The `radgalkeras` command. Nothing heavy is imported until a command runs."""
 
-from radgalkeras.cli.commands import main
+import click
 
-__all__ = ["main"]
+from radgalkeras.cli.commands.build_records import build_records
+from radgalkeras.cli.commands.demo import demo
+from radgalkeras.cli.commands.evaluate import evaluate
+from radgalkeras.cli.commands.export import export
+from radgalkeras.cli.commands.inspect import inspect
+from radgalkeras.cli.commands.predict import predict
+from radgalkeras.cli.commands.reproduce import reproduce
+from radgalkeras.cli.commands.train import train
+from radgalkeras.cli.terminal import Commands
+
+
+@click.group(
+    cls=Commands,
+    commands=[
+        demo,
+        build_records,
+        inspect,
+        train,
+        evaluate,
+        predict,
+        export,
+        reproduce,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="radgalkeras")
+def main() -> None:
+    """Classify galaxies by shape. Start with: radgalkeras demo"""

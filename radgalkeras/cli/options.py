@@ -7,6 +7,12 @@ import click
 
 Command = Callable[..., Any]
 
+POSITIVE = click.IntRange(1)
+SSL_METHODS = click.Choice(
+    ["dta", "fixmatch", "mixmatch", "remixmatch", "flexmatch", "adsh", "darp", "supervised"],
+    case_sensitive=False,
+)
+
 overwrite = click.option("--overwrite", is_flag=True, help="Replace an earlier result.")
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="[default: 0]"

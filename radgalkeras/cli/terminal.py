@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from tfrecords_builder.errors import InputError
+from radgalkeras.cli.wording import in_command_words
+from tfrecords_builder.util.errors import InputError
 
 _STOPPED = (
     "stopped; earlier results are untouched. "
@@ -15,14 +16,17 @@ _STOPPED = (
 
 
 class _Messages(logging.Handler):
+    def __init__(self, commands: Commands) -> None:
+        super().__init__()
+        self._commands = commands
+
     def emit(self, record: logging.LogRecord) -> None:
-        from tfrecords_builder.progress import console  # So that lines appear above a bar.
+        from tfrecords_builder.util.progress import console  # So that lines appear above a bar.
 
         is_warning = record.levelno >= logging.WARNING
-        console.print(printable(record.getMessage()), style="yellow" if is_warning else None)
-
-
-_MESSAGES = _Messages()
+        console.print(
+            self._commands.worded(record.getMessage()), style="yellow" if is_warning else None
+        )
 
 
 def printable(text: str) -> str:
@@ -31,10 +35,17 @@ def printable(text: str) -> str:
 
 
 class Commands(click.Group):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._messages = _Messages(self)
+
+    def worded(self, message: str) -> str:
+        return printable(in_command_words(message, self))
+
     def invoke(self, ctx: click.Context) -> Any:
         for package in ("radgalkeras", "tfrecords_builder"):
             logger = logging.getLogger(package)
-            logger.addHandler(_MESSAGES)
+            logger.addHandler(self._messages)
             logger.setLevel(logging.INFO)
             logger.propagate = False
         # A batch system stops a job with SIGTERM, which would skip all cleaning up.
@@ -44,7 +55,7 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             raise click.ClickException(_STOPPED) from None
         except InputError as error:
-            raise click.ClickException(printable(str(error))) from None
+            raise click.ClickException(self.worded(str(error))) from None
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -3,9 +3,10 @@
 from typing import Any
 
 import keras
-from keras import layers, ops
+from keras import layers
 
-from tfrecords_builder.preprocessing import Array
+from radgalkeras.networks.wrapping import wrap_around
+from tfrecords_builder.imaging.preprocessing import Array
 
 
 @keras.saving.register_keras_serializable("radgalkeras")
@@ -81,9 +82,3 @@ class ConvBlock(layers.Layer):
             "momentum": self.norm.momentum,
             "wrap": self.wrap,
         }
-
-
-def wrap_around(images: Array, margin: int) -> Array:
-    """Pad the columns with those of the other edge, and the rows with zeros."""
-    images = ops.concatenate([images[:, :, -margin:], images, images[:, :, :margin]], axis=2)
-    return ops.pad(images, ((0, 0), (margin, margin), (0, 0), (0, 0)))

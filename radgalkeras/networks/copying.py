@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from tfrecords_builder.errors import InputError
+from tfrecords_builder.util.errors import InputError
 
 
 def clone_network(

@@ -3,7 +3,7 @@
 import keras
 from keras import layers
 
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 # EfficientNet-B0's stages, narrowed to about G3's size: filters, kernel, stride, repeats.
 _STAGES = (

@@ -8,9 +8,10 @@ import math
 from itertools import product
 from typing import Any, NamedTuple
 
+import keras
 import tensorflow as tf
 
-from radgalkeras.networks.conv_block import ConvBlock, wrap_around
+from radgalkeras.networks.wrapping import wrap_around
 
 _VECTOR_LANES = 8
 # XLA fuses element-wise work well but convolves slowly, so it gets only the former.
@@ -27,7 +28,7 @@ class _Convolution(NamedTuple):
     windows: tuple[int, ...]  # The shape that shows its output as pooling windows.
 
 
-def suits(block: ConvBlock, images: tf.Tensor) -> bool:
+def suits(block: keras.Layer, images: tf.Tensor) -> bool:
     step = block.conv.strides[0] * block.pool.pool_size[0]
     return (
         block.compute_dtype == "float32"
@@ -36,7 +37,7 @@ def suits(block: ConvBlock, images: tf.Tensor) -> bool:
     )
 
 
-def apply(block: ConvBlock, images: tf.Tensor, training: bool) -> tf.Tensor:
+def apply(block: keras.Layer, images: tf.Tensor, training: bool) -> tf.Tensor:
     conv, shape = block.conv, block.compute_output_shape(tuple(images.shape))
     kernel = tf.convert_to_tensor(conv.kernel)
     bias = tf.convert_to_tensor(conv.bias) if conv.use_bias else tf.zeros(conv.filters)
@@ -46,7 +47,9 @@ def apply(block: ConvBlock, images: tf.Tensor, training: bool) -> tf.Tensor:
     return tf.reshape(pooled, (-1, *shape[1:]))
 
 
-def _plan(block: ConvBlock, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> _Convolution:
+def _plan(
+    block: keras.Layer, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+) -> _Convolution:
     stride, pool = block.conv.strides[0], block.pool.pool_size[0]
     size, _, depth, filters = kernel.shape
     _, height, width, _ = images.shape
@@ -67,7 +70,7 @@ def _plan(block: ConvBlock, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tenso
     return _Convolution(images, kernel, tf.tile(bias, [4]), [1, 2, 1, 1], "VALID", windows)
 
 
-def _infer(block: ConvBlock, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+def _infer(block: keras.Layer, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     """Uses only long-standing ops and no XLA, since this is what gets exported."""
     norm, pool, channels = block.norm, block.pool.pool_size[0], block.conv.filters
     scale = norm.gamma * tf.math.rsqrt(norm.moving_variance + norm.epsilon)
@@ -90,7 +93,7 @@ def _infer(block: ConvBlock, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tens
     return tf.minimum(ceiling, tf.maximum(floor, tf.reshape(features, (-1, width * channels))))
 
 
-def _train(block: ConvBlock, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+def _train(block: keras.Layer, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
     norm, plan = block.norm, _plan(block, images, kernel, bias)
 
     @tf.custom_gradient

@@ -4,7 +4,7 @@ import keras
 from keras import layers
 
 from radgalkeras.networks.conv_block import ConvBlock
-from tfrecords_builder.preprocessing import PAPER_FIELD
+from tfrecords_builder.imaging.preprocessing import PAPER_FIELD
 
 
 def paper_network(classes: int = 2, size: int = PAPER_FIELD, channels: int = 1) -> keras.Model:

@@ -5,9 +5,9 @@ import numpy as np
 from keras import layers, ops
 
 from radgalkeras.networks.conv_block import ConvBlock
-from radgalkeras.polar import opposite
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.preprocessing import Array
+from radgalkeras.views.polar import opposite
+from tfrecords_builder.imaging.preprocessing import Array
+from tfrecords_builder.util.errors import InputError
 
 _FILTERS_AND_STRIDES = ((24, 2), (32, 1), (48, 2), (64, 1), (96, 2), (96, 1))
 _TOTAL_STRIDE = 8

@@ -5,7 +5,7 @@ import numpy as np
 from keras import layers, ops
 
 from radgalkeras.networks.conv_block import ConvBlock
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 _FILTERS_AND_STRIDES = ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1), (96, 2), (96, 1))
 

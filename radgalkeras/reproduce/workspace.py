@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tfrecords_builder.atomic import staged
 from tfrecords_builder.build import build_records
-from tfrecords_builder.errors import InputError
 from tfrecords_builder.records.manifest import MANIFEST
 from tfrecords_builder.records.reader import Records, load_records
+from tfrecords_builder.util.atomic import staged
+from tfrecords_builder.util.errors import InputError
 
 
 def claim(mark: Path, settings: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from keras import ops
 from radgalkeras.ssl.base import remember
 from radgalkeras.ssl.fixmatch import THRESHOLD, FixMatch
 from radgalkeras.ssl.ranking import at_ranks, ranked_confidences, sure_share
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 
 def adsh_thresholds(guesses: Array, largest: int, old: Array) -> Array:

@@ -9,8 +9,8 @@ import tensorflow as tf
 from keras import ops
 
 from radgalkeras.networks.copying import copy_network
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
+from tfrecords_builder.util.errors import InputError
 
 _AVERAGING = 0.999
 _MOST_SLOTS = 50_000

@@ -7,7 +7,7 @@ from keras import layers, ops
 
 from radgalkeras.networks import with_embedding
 from radgalkeras.ssl.base import Batch, SemiSupervised, cross_entropy, whole_batch
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 _TEMPERATURE = 0.2
 

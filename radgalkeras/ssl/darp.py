@@ -5,7 +5,7 @@ from keras import ops
 
 from radgalkeras.ssl.base import cross_entropy, remember
 from radgalkeras.ssl.fixmatch import FixMatch
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 _START, _EVERY = 0.4, 10
 _ROUNDS, _NEWTON_STEPS = 10, 5

@@ -6,7 +6,7 @@ from keras import ops
 from radgalkeras.ssl.base import cross_entropy, remember
 from radgalkeras.ssl.fixmatch import THRESHOLD, FixMatch
 from radgalkeras.ssl.ranking import at_ranks, ranked_confidences, sure_share
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 ENTROPY_GATE = 0.4  # In nats.
 LOSS_GATE = 0.2

@@ -3,7 +3,7 @@
 from keras import ops
 
 from radgalkeras.ssl.base import Batch, SemiSupervised, cross_entropy, whole_batch
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 THRESHOLD = 0.95
 _REFRESHES, _LONGEST_GAP = 50, 512

@@ -4,7 +4,7 @@ from keras import ops
 
 from radgalkeras.ssl.base import remember
 from radgalkeras.ssl.fixmatch import THRESHOLD, FixMatch
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 UNUSED = -1
 

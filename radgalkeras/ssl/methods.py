@@ -8,7 +8,7 @@ from radgalkeras.ssl.fixmatch import FixMatch
 from radgalkeras.ssl.flexmatch import FlexMatch
 from radgalkeras.ssl.mixmatch import MixMatch
 from radgalkeras.ssl.remixmatch import ReMixMatch
-from tfrecords_builder.errors import InputError
+from tfrecords_builder.util.errors import InputError
 
 
 class Supervised(SemiSupervised):

@@ -6,7 +6,7 @@ from keras import ops
 from scipy.special import betaincinv
 
 from radgalkeras.ssl.base import Batch, SemiSupervised, cross_entropy
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 _ALPHA, _WEIGHT = 0.75, 75.0
 # Not scaled to the run, since at full weight a barely trained network collapses to one class.

@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 
 def ranked_confidences(guesses: Array) -> tuple[Array, Array]:

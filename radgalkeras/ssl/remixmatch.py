@@ -7,7 +7,7 @@ from keras import ops
 
 from radgalkeras.ssl.base import Batch, cross_entropy, whole_batch
 from radgalkeras.ssl.mixmatch import MixMatch, sharpen
-from tfrecords_builder.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array
 
 _RAMP = 0.4  # The reference's 1/64 would trust the guesses of a short run's first few steps.
 _RECENT_BATCHES = 128

@@ -13,11 +13,11 @@ import numpy as np
 from astropy.table import Table
 from PIL import Image
 
-from tfrecords_builder import limits
-from tfrecords_builder.atomic import staged
-from tfrecords_builder.cache import cache_folder
 from tfrecords_builder.catalogue.catalogue import Catalogue, from_table
-from tfrecords_builder.errors import InputError
+from tfrecords_builder.util import limits
+from tfrecords_builder.util.atomic import staged
+from tfrecords_builder.util.cache import cache_folder
+from tfrecords_builder.util.errors import InputError
 
 ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar")
 

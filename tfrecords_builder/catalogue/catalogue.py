@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from astropy.table import Table
 
-from tfrecords_builder import limits
-from tfrecords_builder.catalogue import cells, galaxy_zoo
-from tfrecords_builder.catalogue.columns import find_roles
+from tfrecords_builder.catalogue import galaxy_zoo
 from tfrecords_builder.catalogue.labels import SPLIT_SPELLINGS
-from tfrecords_builder.catalogue.positions import read_positions, read_sizes
 from tfrecords_builder.catalogue.published import published_labels
-from tfrecords_builder.cutouts.cutout import image_stem
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.source import Source
+from tfrecords_builder.catalogue.tables import cells
+from tfrecords_builder.catalogue.tables.columns import find_roles
+from tfrecords_builder.catalogue.tables.positions import read_positions, read_sizes
+from tfrecords_builder.cutouts.cutting import image_stem
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.util import limits
+from tfrecords_builder.util.errors import InputError
 
 logger = logging.getLogger(__name__)
 

@@ -9,13 +9,13 @@ from urllib.parse import quote
 
 from astropy.table import Table
 
-from tfrecords_builder.atomic import staged
-from tfrecords_builder.cache import cache_folder
 from tfrecords_builder.catalogue.catalogue import Catalogue, from_table
-from tfrecords_builder.catalogue.table_file import read_table
+from tfrecords_builder.catalogue.tables.table_file import read_table
 from tfrecords_builder.catalogue.vizier import fetch_vizier_tables
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.source import Source
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.util.atomic import staged
+from tfrecords_builder.util.cache import cache_folder
+from tfrecords_builder.util.errors import InputError
 
 FRDEEP_COMMIT = "197ef1f153dfedff3af4d881b487812b644fab24"
 _FRDEEP_URL = "https://raw.githubusercontent.com/HongmingTang060313/FRDEEP_v2.0"
@@ -29,7 +29,8 @@ FRICAT_ID = "J/A+A/598/A49"
 
 def frdeep(survey: str) -> Catalogue:
     """FR-DEEP v2 with its authors' split and FITS files."""
-    from tfrecords_builder import downloads, web  # HTTP is slow to import.
+    from tfrecords_builder.cutouts import downloads
+    from tfrecords_builder.util import web  # HTTP is slow to import.
 
     root = f"{os.environ.get('RADGALKERAS_FRDEEP_URL', _FRDEEP_URL)}/{FRDEEP_COMMIT}"
     folder = cache_folder("frdeep", FRDEEP_COMMIT)

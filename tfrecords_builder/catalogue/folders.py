@@ -7,10 +7,10 @@ from astropy.table import Table
 
 from tfrecords_builder.catalogue.catalogue import Catalogue
 from tfrecords_builder.catalogue.labels import SPLIT_SPELLINGS
-from tfrecords_builder.cutouts.cutout import image_stem
+from tfrecords_builder.cutouts.cutting import image_stem
 from tfrecords_builder.cutouts.files import images_under
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.source import Source
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.util.errors import InputError
 
 
 def from_files(files: Sequence[Path]) -> Catalogue:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from astropy.table import Table
 
-from tfrecords_builder.catalogue import cells
+from tfrecords_builder.catalogue.tables import cells
 
 TEST_SHARE = 0.1
 _IMAGES = "images_training_rev1"

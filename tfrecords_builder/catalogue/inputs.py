@@ -4,25 +4,39 @@ import re
 from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
+from typing import TypedDict
 
 from astropy.table import Table, vstack
 
-from tfrecords_builder.catalogue import cells, datasets
+from tfrecords_builder.catalogue import datasets
 from tfrecords_builder.catalogue.batches import ARCHIVE_SUFFIXES, from_batches
 from tfrecords_builder.catalogue.catalogue import Catalogue, from_table
 from tfrecords_builder.catalogue.folders import from_files, from_folder
 from tfrecords_builder.catalogue.labels import unify_labels
-from tfrecords_builder.catalogue.positions import RA_UNITS, AmbiguousRightAscension
-from tfrecords_builder.catalogue.table_file import holds_fits_table, read_table
+from tfrecords_builder.catalogue.tables import cells
+from tfrecords_builder.catalogue.tables.positions import RA_UNITS, AmbiguousRightAscension
+from tfrecords_builder.catalogue.tables.table_file import holds_fits_table, read_table
 from tfrecords_builder.catalogue.vizier import fetch_vizier
-from tfrecords_builder.cutouts.cutout import image_stem
+from tfrecords_builder.cutouts.cutting import image_stem
 from tfrecords_builder.cutouts.readers import CutoutReader
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.paths import PathArgs, as_list
+from tfrecords_builder.util.errors import InputError
+from tfrecords_builder.util.paths import PathArgs, as_list
 
 _VIZIER_ID = re.compile(r"(J/[\w+]+/\w+/\w+|B/\w+|[IVX]+/\d+[A-Z]?)(/[\w+-]+)?")
 # A long list of files is a shell's expansion of images; opening each one twice would be slow.
 _MOST_FITS_TABLES = 20
+
+
+class TableOptions(TypedDict, total=False):
+    """How to read a table that does not explain itself.
+
+    Attributes:
+        columns: The column for each role that is not recognised, such as `{"ra": "x"}`.
+        ra_unit: "deg" or "hour", the unit of right ascension.
+    """
+
+    columns: Mapping[str, str] | None
+    ra_unit: str | None
 
 
 def read_catalogue(

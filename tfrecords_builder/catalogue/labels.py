@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from tfrecords_builder import limits
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.source import Source
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.util import limits
+from tfrecords_builder.util.errors import InputError
 
 _FANAROFF_RILEY = {
     **dict.fromkeys(("fri", "fr1", "i"), "FRI"),
@@ -57,6 +57,6 @@ def choose_classes(sources: Sequence[Source], wanted: Sequence[str] | None) -> l
             holders = " and ".join(source.id for source in sources if source.label == name)
             raise InputError(
                 f"the label {name!r} is given only to {holders}; the labels are {listed}. "
-                "Correct it, or list the classes to keep with --classes"
+                "Correct it, or list the classes to keep with `classes`"
             )
     return sorted(counts)

@@ -5,7 +5,8 @@ import logging
 import numpy as np
 from astropy.table import Table
 
-from tfrecords_builder.catalogue import cells, galaxy_zoo
+from tfrecords_builder.catalogue import galaxy_zoo
+from tfrecords_builder.catalogue.tables import cells
 
 logger = logging.getLogger(__name__)
 

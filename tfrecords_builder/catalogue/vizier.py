@@ -5,8 +5,8 @@ import warnings
 
 from astropy.table import Table
 
-from tfrecords_builder import limits
-from tfrecords_builder.errors import InputError
+from tfrecords_builder.util import limits
+from tfrecords_builder.util.errors import InputError
 
 _URL = "https://vizier.cds.unistra.fr/viz-bin"
 
@@ -25,7 +25,7 @@ def fetch_vizier_tables(catalogue: str) -> dict[str, Table]:
     from astroquery.exceptions import RemoteServiceError, TableParseError
     from astroquery.vizier import VizierClass
 
-    from tfrecords_builder import web
+    from tfrecords_builder.util import web
 
     class Client(VizierClass):
         def _server_to_url(self, return_type: str = "votable") -> str:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tfrecords_builder.cutouts.cutout import Location, Place, image_stem, source_pixel
-from tfrecords_builder.cutouts.fits_image import FitsImage
-from tfrecords_builder.errors import InputError, UnusableImage
-from tfrecords_builder.source import Source
+from tfrecords_builder.cutouts.cutting import Location, Place, image_stem, source_pixel
+from tfrecords_builder.cutouts.formats.fits_image import FitsImage
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.util.errors import InputError, UnusableImage
 
 _FILES_TO_PROBE = 20
 
@@ -35,7 +35,7 @@ class FileReader:
 
     def __init__(self, folder: Path | None = None) -> None:
         if folder and not folder.is_dir():
-            raise InputError(f"--images {folder} is not a folder")
+            raise InputError(f"`images` {folder} is not a folder")
         self._folder = folder and folder.absolute()  # Workers may start in another folder.
 
     def locate(self, sources: Sequence[Source], side: int) -> list[Location]:
@@ -44,7 +44,7 @@ class FileReader:
         if not any(source.file for source in sources):
             raise InputError(
                 "the table has no file column; say where the images are, "
-                "with --images, --mosaic or --survey"
+                "with `images`, `mosaic` or `survey`"
             )
         files = (source.file for source in sources)
         return [[Place(file.absolute())] if file else "no file given" for file in files]

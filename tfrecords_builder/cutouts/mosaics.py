@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from tfrecords_builder import sky
-from tfrecords_builder.cutouts.cutout import Location, Place, is_inside, is_picture
+from tfrecords_builder.cutouts.cutting import Location, Place, is_inside, is_picture
 from tfrecords_builder.cutouts.files import images_under
-from tfrecords_builder.cutouts.fits_image import FitsImage
-from tfrecords_builder.errors import InputError, UnusableImage
-from tfrecords_builder.source import Source
+from tfrecords_builder.cutouts.formats.fits_image import FitsImage
+from tfrecords_builder.imaging import sky
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.util.errors import InputError, UnusableImage
 
 _WIDE_FIELD_ARCSEC = 20 * 3600  # Beyond this a projection's pixels no longer bound its reach.
 
@@ -26,13 +26,13 @@ class MosaicReader:
             {file.absolute() for files in found for file in files if not is_picture(file)}
         )
         if not self._files:
-            raise InputError(f"--mosaic {paths[0]} holds no FITS image")
+            raise InputError(f"`mosaic` {paths[0]} holds no FITS image")
 
     def locate(self, sources: Sequence[Source], side: int) -> list[Location]:
         positions = np.array([(source.ra, source.dec) for source in sources])
         known = np.flatnonzero(sky.is_known(positions))
         if not known.size:
-            raise InputError("--mosaic needs a table with positions, such as ra and dec columns")
+            raise InputError("`mosaic` needs a table with positions, such as ra and dec columns")
         tree = KDTree(sky.unit_vectors(positions[known]))
         offers: list[list[tuple[float, Place]]] = [[] for _ in sources]
         for file in self._files:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tfrecords_builder.cutouts.fits_image import FitsImage
+from tfrecords_builder.cutouts.formats.fits_image import FitsImage
 
 _KEPT = 8
 

@@ -2,14 +2,28 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypedDict
 
-from tfrecords_builder.cutouts.cutout import Location
+from tfrecords_builder.cutouts.cutting import Location
 from tfrecords_builder.cutouts.files import FileReader
 from tfrecords_builder.cutouts.mosaics import MosaicReader
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.paths import PathArg, PathArgs, as_list
-from tfrecords_builder.source import Source
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.util.errors import InputError
+from tfrecords_builder.util.paths import PathArg, PathArgs, as_list
+
+
+class ImageOptions(TypedDict, total=False):
+    """Where the sources' pixels are. By default they are in the files that the input names.
+
+    Attributes:
+        images: A folder whose images are named after the sources.
+        mosaic: Wide FITS images, or folders of them, to cut the sources from.
+        survey: A survey to download the cutouts from.
+    """
+
+    images: PathArg | None
+    mosaic: PathArgs | None
+    survey: str | None
 
 
 class CutoutReader(Protocol):
@@ -20,11 +34,10 @@ class CutoutReader(Protocol):
         """Whether local images show that any of these positions is right."""
 
 
-def choose_reader(
-    images: PathArg | None, mosaic: PathArgs | None, survey: str | None
-) -> CutoutReader:
+def choose_reader(options: ImageOptions) -> CutoutReader:
+    images, mosaic, survey = options.get("images"), options.get("mosaic"), options.get("survey")
     if sum(map(bool, (images, mosaic, survey))) > 1:
-        raise InputError("give only one of --images, --mosaic and --survey")
+        raise InputError("give only one of `images`, `mosaic` and `survey`")
     if mosaic:
         return MosaicReader([Path(path) for path in as_list(mosaic)])
     if survey:

@@ -7,9 +7,9 @@ from typing import Any
 from astropy.coordinates import SkyCoord
 from astroquery.skyview import SkyViewClass
 
-from tfrecords_builder import web
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.surveys import SURVEYS, Survey, survey_key
+from tfrecords_builder.imaging.surveys import SURVEYS, Survey, survey_key
+from tfrecords_builder.util import web
+from tfrecords_builder.util.errors import InputError
 
 _HIPS2FITS_URL = "https://alasky.cds.unistra.fr/hips-image-services/hips2fits"
 

@@ -6,14 +6,14 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfrecords_builder import web
-from tfrecords_builder.cache import cache_folder
-from tfrecords_builder.cutouts.cutout import Location, Place
+from tfrecords_builder.cutouts.cutting import Location, Place
+from tfrecords_builder.cutouts.downloads import download_all, save_image
 from tfrecords_builder.cutouts.services import Hips2Fits, SkyView
-from tfrecords_builder.downloads import download_all, save_image
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.source import Source
-from tfrecords_builder.surveys import find_survey, survey_key
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.imaging.surveys import find_survey, survey_key
+from tfrecords_builder.util import web
+from tfrecords_builder.util.cache import cache_folder
+from tfrecords_builder.util.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -27,12 +27,12 @@ class SurveyReader:
     def __init__(self, name: str) -> None:
         self._survey = find_survey(name)
         if not self._survey.service:
-            raise InputError(f"{self._survey.name} cannot be downloaded; cut it with --mosaic")
+            raise InputError(f"{self._survey.name} cannot be downloaded; cut it with `mosaic`")
         self._service = (SkyView if self._survey.service == "skyview" else Hips2Fits)(self._survey)
 
     def locate(self, sources: Sequence[Source], side: int) -> list[Location]:
         if not any(source.has_position for source in sources):
-            raise InputError("--survey needs a table with positions, such as ra and dec columns")
+            raise InputError("`survey` needs a table with positions, such as ra and dec columns")
         survey = self._survey
         server = hashlib.sha256(self._service.url.encode()).hexdigest()[:8]
         folder = cache_folder("cutouts", f"{survey_key(survey.name)}-{side}-{server}")

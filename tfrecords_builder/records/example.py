@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image
 
-from tfrecords_builder import preprocessing
-from tfrecords_builder.cutouts.cutout import Cutout
+from tfrecords_builder.imaging import preprocessing
+from tfrecords_builder.imaging.cutout import Cutout
+from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.records.tfrecord import encode_record
-from tfrecords_builder.source import Source
 
 PixelFormat = Literal["float", "png", "jpeg"]
 

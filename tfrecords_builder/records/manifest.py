@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Self
 
-from tfrecords_builder.errors import InputError
 from tfrecords_builder.records.example import PixelFormat
+from tfrecords_builder.util.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -42,7 +42,7 @@ class Manifest:
         path = folder / MANIFEST
         if not path.is_file():
             raise InputError(
-                f"{folder} holds no records (it has no {MANIFEST}); make them with build-records"
+                f"{folder} holds no records (it has no {MANIFEST}); make them with `build_records`"
             )
         try:
             content = json.loads(path.read_bytes())

@@ -10,14 +10,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from tfrecords_builder import matching, preprocessing
-from tfrecords_builder.errors import InputError
-from tfrecords_builder.paths import PathArg, PathArgs, as_list
+from tfrecords_builder.imaging import matching, preprocessing
+from tfrecords_builder.imaging.surveys import beam_width, beams_differ, scales_differ
 from tfrecords_builder.records.example import decode_pixels
 from tfrecords_builder.records.manifest import INDEX, Manifest, damaged
+from tfrecords_builder.records.split import SPLITS, UNLABELLED, leaking
 from tfrecords_builder.records.tfrecord import DamagedRecord, read_record
-from tfrecords_builder.split import SPLITS, UNLABELLED, leaking
-from tfrecords_builder.surveys import beam_width, beams_differ, scales_differ
+from tfrecords_builder.util.errors import InputError
+from tfrecords_builder.util.paths import PathArg, PathArgs, as_list
 
 logger = logging.getLogger(__name__)
 
@@ -179,17 +179,17 @@ def join_records(parts: list[Records]) -> Records:
         if (other.pixels, other.channels) != (first.pixels, first.channels):
             raise InputError(
                 f"{names} hold different pixels ({first.pixels} with {first.channels} channels, "
-                f"{other.pixels} with {other.channels}); rebuild them with the same --pixels"
+                f"{other.pixels} with {other.channels}); rebuild them with the same `pixels`"
             )
         if scales_differ(first.pixel_scale, other.pixel_scale):
             raise InputError(
                 f'{names} have different pixel scales ({first.pixel_scale}" and '
-                f'{other.pixel_scale}"); rebuild the sharper with --match-survey'
+                f'{other.pixel_scale}"); rebuild the sharper with `match_survey`'
             )
         if beams_differ(first.beam, other.beam):
             raise InputError(
                 f'{names} have different beams ({beam_width(first.beam):.3g}" and '
-                f'{beam_width(other.beam):.3g}"); rebuild the sharper with --match-survey'
+                f'{beam_width(other.beam):.3g}"); rebuild the sharper with `match_survey`'
             )
         relabel = np.array([*map(classes.index, part.classes), -1])
         moved = {"label": relabel[part.labels], "shard": part.index["shard"] + len(shards)}

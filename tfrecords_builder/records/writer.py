@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfrecords_builder.cutouts.cutout import Location, read_cutouts
-from tfrecords_builder.matching import Target, match
-from tfrecords_builder.parallel import CHUNK, Engine
-from tfrecords_builder.progress import progress_bar
+from tfrecords_builder.cutouts.cutting import Location, read_cutouts
+from tfrecords_builder.imaging.matching import Target, match
+from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.records.example import PixelFormat, encode_example
-from tfrecords_builder.source import Source
+from tfrecords_builder.util.parallel import CHUNK, Engine
+from tfrecords_builder.util.progress import progress_bar
 
 SHARD_BYTES = 64_000_000
 

@@ -1,0 +1,32 @@
+# The public names. `__init__.py` reads this list, and loads each name on first use.
+
+from radgalkeras.classifier.classifier import Classifier as Classifier
+from radgalkeras.classifier.classifier import load_classifier as load_classifier
+from radgalkeras.datasets.batches import make_dataset as make_dataset
+from radgalkeras.datasets.field import fit_views as fit_views
+from radgalkeras.evaluation.evaluate import evaluate as evaluate
+from radgalkeras.evaluation.saliency_maps import saliency as saliency
+from radgalkeras.inspection.inspect import inspect as inspect
+from radgalkeras.networks.paper import paper_network as paper_network
+from radgalkeras.networks.polar import polar_network as polar_network
+from radgalkeras.networks.strided import strided_network as strided_network
+from radgalkeras.prediction.predict import predict as predict
+from radgalkeras.reproduce.demo import run_demo as run_demo
+from radgalkeras.reproduce.jiang2023.experiment import reproduce_jiang2023 as reproduce_jiang2023
+from radgalkeras.reproduce.tang2019.experiment import reproduce_tang2019 as reproduce_tang2019
+from radgalkeras.serving.export import export as export
+from radgalkeras.ssl.methods import SSL_METHODS as SSL_METHODS
+from radgalkeras.training.pool import draw_labels as draw_labels
+from radgalkeras.training.pool_batches import make_ssl_dataset as make_ssl_dataset
+from radgalkeras.training.recipes import RECIPES as RECIPES
+from radgalkeras.training.recipes import Recipe as Recipe
+from radgalkeras.training.recipes import choose_recipe as choose_recipe
+from radgalkeras.training.train import train as train
+from radgalkeras.training.transfer import transfer_network as transfer_network
+from radgalkeras.views.light import Light as Light
+from radgalkeras.views.views import Views as Views
+from tfrecords_builder.build import build_records as build_records
+from tfrecords_builder.imaging.simulate import simulate_survey as simulate_survey
+from tfrecords_builder.records.reader import Records as Records
+from tfrecords_builder.records.reader import load_records as load_records
+from tfrecords_builder.util.errors import InputError as InputError

@@ -1,0 +1,1 @@
+"""The reasons to trust or doubt an answer."""

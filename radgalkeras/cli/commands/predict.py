@@ -1,0 +1,30 @@
+"""`radgalkeras predict`."""
+
+from typing import Any
+
+import click
+
+import radgalkeras
+from radgalkeras.cli import options
+from radgalkeras.cli.terminal import printable
+from radgalkeras.quiet_import import load_tensorflow
+
+
+@click.command()
+@click.argument("model")
+@options.sources
+@options.out("TABLE", "The result, ending in .csv, .ecsv, .fits, .vot or .parquet.")
+@options.shares
+@click.option("--embeddings", is_flag=True, help="Add vectors for finding similar sources.")
+@options.engine
+@options.overwrite
+def predict(**arguments: Any) -> None:
+    """Classify the sources of tables, folders or image files. The same command resumes.
+
+    MODEL is a file, or a shipped model: first, nvss, galaxy-zoo, paper-first or paper-nvss.
+    """
+    load_tensorflow()
+    from radgalkeras.inspection.summaries import describe_predictions
+
+    click.echo(printable(describe_predictions(radgalkeras.predict(**arguments))))
+    click.echo(f"Table: {arguments['out']}")

@@ -1,0 +1,1 @@
+"""Scores a classifier, and shows what its answers rest on."""

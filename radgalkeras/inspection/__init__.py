@@ -1,0 +1,1 @@
+"""Describes what is stored, and what a command has done."""

@@ -1,0 +1,1 @@
+"""From a catalogue and its images to a table of answers."""

@@ -1,0 +1,20 @@
+"""Fills the HTML templates. All text is escaped, and pictures are put inside the page."""
+
+import base64
+from typing import Any
+
+import jinja2
+
+
+def render_page(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("radgalkeras.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["png"] = _data_url
+    return environment.get_template(template).render(**values)
+
+
+def _data_url(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()

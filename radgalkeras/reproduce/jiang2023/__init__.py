@@ -1,0 +1,1 @@
+"""Jiang et al. (2023): Galaxy Zoo from few labels."""

@@ -1,0 +1,1 @@
+"""Tang, Scaife & Leahy (2019): transfer between FIRST and NVSS."""

@@ -1,0 +1,60 @@
+"""`tf.data` batches of labelled and unlabelled views, for a semi-supervised method's `fit`."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from radgalkeras.datasets.batches import draw_views, ready_to_fit, seeded_batches
+from radgalkeras.datasets.image_stream import ImageStream
+from radgalkeras.ssl.base import SemiSupervised
+from radgalkeras.training.recipes import Recipe
+from tfrecords_builder.records.reader import Records
+from tfrecords_builder.util.errors import InputError
+
+
+def make_ssl_dataset(
+    labelled: Records,
+    pool: Records,
+    recipe: Recipe,
+    method: SemiSupervised | type[SemiSupervised],
+    steps: range,
+    seed: int = 0,
+) -> tf.data.Dataset:
+    """These `steps` of an endless run of `(views, one-hot labels)`, with the views `method` needs.
+
+    `views` maps "labelled" to `(batch, ...)`, "weak" and "strong" to tuples of
+    `(batch, ratio, ...)`, and "slots" to the unlabelled images' rows in `pool`. All start with the
+    same axis, so that a strategy can share them out.
+    """
+    if "test" in {*labelled.index["split"], *pool.index["split"]} or labelled.labels.min() < 0:
+        raise InputError("select labelled training sources, and a pool with no test source")
+    weak, strong, size = recipe.views, recipe.strong_views(), recipe.batch_size
+    ratio = max(recipe.ratio // method.cost, 1)
+    widest = max(weak, strong, key=lambda views: views.reach)
+    streams = ImageStream(labelled, widest, seed), ImageStream(pool, widest, seed + 1)
+    kinds = [("weak", weak)] * method.weak_views + [("strong", strong)] * method.strong_views
+    shrunk = streams[0].shrunk
+    known = seeded_batches(streams[0].read(labelled.labels), size, seed, steps)
+
+    def view(first: Any, second: Any = None) -> tuple[dict[str, Any], tf.Tensor]:
+        (images, noise, labels), batch_seed = first
+        own = strong if method.strong_labelled else weak
+        views = {"labelled": draw_views(images, own, batch_seed, 0.0, noise, shrunk)}
+        views |= {"weak": (), "strong": (), "slots": tf.zeros((size, ratio), tf.int32)}
+        if second:
+            (images, noise, rows), batch_seed = second
+            views["slots"] = tf.reshape(rows, (size, ratio))
+            for number, (name, kind) in enumerate(kinds):
+                drawn = draw_views(images, kind, batch_seed + 7919 * number, 0.0, noise, shrunk)
+                views[name] += (tf.reshape(drawn, (size, ratio, *drawn.shape[1:])),)
+        return views, tf.one_hot(labels, len(labelled.classes))
+
+    if kinds:
+        unknown = seeded_batches(
+            streams[1].read(np.arange(len(pool))), size * ratio, seed + 1, steps
+        )
+        batches = tf.data.Dataset.zip(known, unknown).map(view, tf.data.AUTOTUNE)
+    else:
+        batches = known.map(lambda *first: view(first), tf.data.AUTOTUNE)
+    return ready_to_fit(batches, len(steps))

@@ -1,0 +1,184 @@
+"""Recipes: what to train, on which views, and for how long."""
+
+import dataclasses
+import math
+from dataclasses import replace
+from typing import Any
+
+import keras
+
+from radgalkeras.views.light import Light
+from radgalkeras.views.views import Views
+from tfrecords_builder.imaging.preprocessing import PAPER_FIELD
+from tfrecords_builder.util.errors import InputError
+
+_PASSES = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """Plain data; vary one with `dataclasses.replace`.
+
+    Attributes:
+        network: A key of `NETWORKS`.
+        optimizer: The name of a Keras optimiser.
+        momentum: Nesterov momentum, for SGD.
+        cosine: Whether the learning rate warms up briefly and then falls to zero.
+        epochs: The length as passes over the views. If it is None, `steps` is the length.
+        most_steps: If given, a large sample gets up to this many steps instead.
+        average_orientations: Whether predictions are the mean over flips and quarter turns.
+        strong: The strong views of unlabelled images. `views` are the weak ones.
+        ratio: Unlabelled images in a batch for each labelled one.
+        pretraining: Steps of contrastive pre-training, where there are unlabelled images.
+        logit_adjustment: After such a run, each class's odds are divided by this power of its
+            share, since few labels leave the rare classes under-predicted.
+    """
+
+    name: str
+    network: str
+    views: Views
+    optimizer: str
+    learning_rate: float
+    batch_size: int
+    weight_decay: float | None = None
+    momentum: float | None = None
+    cosine: bool = False
+    epochs: int | None = None
+    steps: int | None = None
+    most_steps: int | None = None
+    average_orientations: bool = False
+    strong: Views | None = None
+    ratio: int = 4
+    pretraining: int = 0
+    logit_adjustment: float = 0.0
+
+    def length(self, epoch: int) -> int:
+        """The number of steps, where an epoch has this many views."""
+        batches = math.ceil(epoch / self.batch_size)
+        if self.epochs:
+            return self.epochs * batches
+        return max(self.steps or 0, min(_PASSES * batches, self.most_steps or 0))
+
+    def strong_views(self) -> Views:
+        """`strong`, on the grid of the weak views and, unless it has its own, their field."""
+        weak, strong = self.views, self.strong or self.views
+        field, light = strong.field or weak.field, replace(strong.light, beam=weak.light.beam)
+        return replace(strong, size=weak.size, polar=weak.polar, field=field, light=light)
+
+    def compile(self, network: keras.Model, steps: int) -> None:
+        """Give `network` this recipe's optimiser and loss, for a run of `steps` batches."""
+        rate: float | keras.optimizers.schedules.CosineDecay = self.learning_rate
+        if self.cosine:
+            warm_up = steps // 20
+            rate = keras.optimizers.schedules.CosineDecay(
+                0.0, steps - warm_up, warmup_target=self.learning_rate, warmup_steps=warm_up
+            )
+        config = {"learning_rate": rate, "weight_decay": self.weight_decay}
+        if self.momentum:
+            config |= {"momentum": self.momentum, "nesterov": True}
+        network.compile(
+            keras.optimizers.get({"class_name": self.optimizer, "config": config}),
+            "categorical_crossentropy",
+            metrics=["accuracy"],
+        )
+
+
+def _jiang_views(smallest: int, largest: int, shift: int, jitter: float) -> Views:
+    """Those of section 3.2, which gives the range of crops, and a shift in resized pixels."""
+    field, zoom = 2 * round(math.sqrt(smallest * largest) / 2), math.sqrt(largest / smallest) - 1
+    light = Light(brightness=jitter, contrast=jitter, saturation=jitter, hue=jitter)
+    return Views(98, field, zoom=zoom, shift=shift / 98, light=light)
+
+
+_RADIO_STRONG = Views(zoom=0.5, light=Light(dim=1.0, neighbours=0.5, gamma=0.3))
+_TANG = Recipe(
+    "paper",
+    network="paper",
+    views=Views(PAPER_FIELD, PAPER_FIELD, "degrees", flip=False, zoom=0.0, shift=0.0),
+    optimizer="Adagrad",
+    learning_rate=0.01,
+    batch_size=100,
+    epochs=10,
+    strong=_RADIO_STRONG,
+)
+_JIANG = Recipe(
+    "paper",
+    network="efficientnet_stand_in",
+    views=_jiang_views(160, 240, shift=2, jitter=0.2),
+    optimizer="SGD",
+    learning_rate=0.001,
+    momentum=0.9,
+    batch_size=16,
+    steps=50_000,
+    strong=_jiang_views(160, 280, shift=6, jitter=0.4),
+    ratio=7,
+)
+_RADIO = Recipe(
+    "default",
+    network="polar",
+    views=Views(24, shift=0.01, polar=True, light=Light(dim=0.6, neighbours=0.3)),
+    optimizer="AdamW",
+    learning_rate=0.003,
+    batch_size=32,
+    weight_decay=0.05,
+    cosine=True,
+    steps=4000,
+    most_steps=16_000,
+    average_orientations=True,
+    strong=_RADIO_STRONG,
+)
+_COLOUR = replace(
+    _RADIO,
+    views=Views(
+        24, zoom=0.4, shift=0.008, polar=True, light=Light(gamma=0.2, saturation=0.4, tint=0.1)
+    ),
+    strong=Views(
+        zoom=0.6, shift=0.016, light=Light(gamma=0.3, saturation=0.6, tint=0.15, grain=0.03)
+    ),
+    pretraining=1000,
+)
+
+
+def _family(default: Recipe, paper: Recipe) -> dict[str, Recipe]:
+    shorter = default.pretraining // 8
+    quick = replace(default, name="quick", steps=1000, most_steps=None, pretraining=shorter)
+    return {"default": default, "quick": quick, "paper": paper}
+
+
+RECIPES, COLOUR_RECIPES = _family(_RADIO, _TANG), _family(_COLOUR, _JIANG)
+_FEW_LABELS = {"batch_size": 16, "learning_rate": 0.002, "logit_adjustment": 0.5}
+# What each recipe changes when it also learns from unlabelled images.
+_WITH_POOL: dict[str, dict[str, Any]] = {
+    "default": _FEW_LABELS | {"steps": 1500, "most_steps": 3500},
+    "quick": _FEW_LABELS | {"steps": 300},
+    "paper": {"batch_size": 16, "ratio": 7, "epochs": None, "steps": 50_000},
+}
+
+
+def choose_recipe(
+    recipe: str | Recipe,
+    channels: int,
+    has_pool: bool = False,
+    epochs: int | None = None,
+    steps: int | None = None,
+    field: int | None = None,
+) -> Recipe:
+    """The recipe of this name for this kind of image and of learning, with any of these changes."""
+    if isinstance(recipe, str):
+        if recipe not in RECIPES:
+            raise InputError(f"no recipe {recipe!r}; choose {', '.join(RECIPES)}")
+        recipe = (COLOUR_RECIPES if channels == 3 else RECIPES)[recipe]
+        if has_pool:
+            views = replace(recipe.views, rotation="random", flip=True)
+            recipe = replace(recipe, views=views, **_WITH_POOL[recipe.name])
+    if epochs is not None and steps is not None:
+        raise InputError("give `epochs` or `steps`, not both")
+    if epochs is not None or steps is not None:
+        shorter = min(recipe.pretraining, steps or recipe.pretraining)
+        recipe = replace(recipe, epochs=epochs, steps=steps, most_steps=None, pretraining=shorter)
+    if (recipe.epochs or recipe.steps or 0) < 1:
+        raise InputError("the length must be at least one epoch or step")
+    if field is not None:
+        strong = recipe.strong and replace(recipe.strong, field=None)
+        recipe = replace(recipe, views=replace(recipe.views, field=field), strong=strong)
+    return recipe

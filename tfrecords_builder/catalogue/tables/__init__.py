@@ -1,0 +1,1 @@
+"""Reads table files, and finds what their columns and cells mean."""

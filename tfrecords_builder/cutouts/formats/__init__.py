@@ -1,0 +1,1 @@
+"""Opens image files of each format."""

@@ -1,0 +1,1 @@
+"""Sources, surveys and beams, and what is done to their pixels."""

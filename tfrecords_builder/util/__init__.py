@@ -1,0 +1,1 @@
+"""Errors, limits, safe writes, progress and engines."""
