@@ -12,10 +12,12 @@ import numpy as np
 from astropy.table import Table
 
 from radgalkeras.classifier.classifier import Classifier, load_classifier
+from radgalkeras.prediction.answer_columns import answer_columns
 from radgalkeras.prediction.chunks import Chunk, Judge, chunk_key, judge_chunk
 from radgalkeras.prediction.journal import Journal, journal_of
-from radgalkeras.prediction.result_table import check_table_path, result_table, write_table
+from radgalkeras.prediction.result_table import result_table
 from radgalkeras.quiet_import import load_tensorflow
+from radgalkeras.reports.table_file import check_table_path, write_table
 from tfrecords_builder.catalogue.inputs import TableOptions, read_catalogue
 from tfrecords_builder.cutouts.cutting import mosaic_band
 from tfrecords_builder.cutouts.readers import CutoutReader, ImageOptions, choose_reader
@@ -73,7 +75,7 @@ def predict(
             answers = _answer_all(sources, reader, judge, running, journal, edition)
         ids = [source.id for source in sources]
         del sources
-        result = result_table(table, ids, classifier.classes, answers)
+        result = result_table(table, ids, answer_columns(classifier.classes, answers))
         name = "in memory" if isinstance(model, Classifier) else Path(model).stem
         result.meta["model"] = f"{name} {edition}"
         if out:

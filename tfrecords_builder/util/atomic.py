@@ -5,7 +5,7 @@ import glob
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,6 +20,15 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise InputError(f"{path} is a folder; give a file name")
     if path.exists() and not overwrite:
         raise InputError(f"{path} already exists; choose another name or pass `overwrite=True`")
+
+
+def refuse_replacing_inputs(result: Path, inputs: Iterable[Path]) -> None:
+    """Fail if `result` is one of the `inputs`, under any name. Overwriting never allows that."""
+    if not result.exists():
+        return
+    for path in inputs:
+        if path.exists() and path.samefile(result):
+            raise InputError(f"{result} is also an input; choose another name for the result")
 
 
 @contextmanager
