@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from astropy.stats import sigma_clipped_stats
@@ -33,6 +35,59 @@ def test_noise_in_the_graph_agrees():
     np.testing.assert_allclose(graph_images.measure_noise(images), expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize(("gain", "offset"), [(1, -5), (1, 100), (1e-20, 2), (1e20, 0)])
+def test_the_sky_follows_an_offset_and_a_change_of_units(gain, offset):
+    image = gain * (galaxy(size=40) + np.float32(offset * simulate.NOISE))
+    background, noise = np.divide(preprocessing.measure_sky(image), gain * simulate.NOISE)
+    assert background == pytest.approx(offset, abs=0.15)
+    assert noise == pytest.approx(1, abs=0.06)
+    levelled, _ = preprocessing.level(image)
+    np.testing.assert_allclose(levelled / gain, galaxy(size=40), atol=0.15 * simulate.NOISE)
+
+
+def as_jpeg(image):
+    Image.fromarray(image.astype(np.uint8)).save(file := io.BytesIO(), "JPEG", quality=75)
+    return np.array(Image.open(file))
+
+
+@pytest.mark.parametrize("floor", [0, 20])
+@pytest.mark.parametrize("store", [np.array, as_jpeg])
+@pytest.mark.parametrize("sigmas", [1.5, 3])
+def test_a_clipped_image_has_a_floor_and_no_noise(floor, store, sigmas):
+    image = galaxy(signal_to_noise=200)
+    light = np.where(image > sigmas * simulate.NOISE, image, 0) / image.max()
+    stored = store(floor + np.floor(200 * light))
+    assert preprocessing.measure_sky(stored) == (floor, 0)
+    assert preprocessing.level(stored)[0].min() == 0
+
+
+def test_an_unclipped_picture_has_noise_and_a_colour_one_is_left_alone():
+    image = galaxy(signal_to_noise=30)[..., None]
+    picture = preprocessing.to_8bit(image).astype(np.uint8)
+    levelled, noise = preprocessing.level(picture.repeat(3, axis=-1))
+    assert levelled.max() / noise == pytest.approx(30, rel=0.15)
+    colour = picture * np.uint8([1, 1, 0])
+    levelled, noise = preprocessing.level(colour)
+    assert noise == 0 and np.array_equal(levelled, colour)
+
+
+@pytest.mark.parametrize("xp", [np, ops])
+def test_blank_and_colour_images_are_told(xp):
+    images = np.ones((4, 6, 6, 3), np.float32)
+    images[0], images[2, 2:4, 2:4], images[2, 0, 0], images[3, 0, 0, 1] = np.nan, np.nan, 2, 5
+    images = xp.array(images)
+    assert np.array(preprocessing.is_blank(images, xp)).tolist() == [1, 1, 0, 0]
+    assert np.array(preprocessing.is_blank_at_centre(images, xp)).tolist() == [1, 0, 1, 0]
+    assert np.array(preprocessing.is_colour(images, xp)).tolist() == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("xp", [np, ops])
+def test_the_central_crop_pads_one_axis_and_cuts_the_other(xp):
+    image = np.arange(6, dtype=np.float32).reshape(1, 1, 6, 1)
+    square = np.array(preprocessing.crop_centre(xp.array(image), 3, -1, xp))
+    assert square[0, ..., 0].tolist() == [[-1, -1, -1], [1, 2, 3], [-1, -1, -1]]
+
+
 def test_simulated_noise_and_peak_are_as_stated():
     image = galaxy(signal_to_noise=500, size=30)
     assert preprocessing.measure_noise(image) == pytest.approx(simulate.NOISE, rel=0.05)
@@ -62,6 +117,8 @@ def test_zero_filled_sky_is_blank_but_clipped_sky_is_not():
     blanked = preprocessing.blank_zero_fill(image)
     assert np.isnan(blanked[:, :70]).all() and np.isfinite(blanked[:, 70:]).all()
     assert np.isfinite(preprocessing.blank_zero_fill(image.clip(0))).all()
+    stepped = np.round(galaxy()[..., None] / simulate.NOISE)
+    assert np.isfinite(preprocessing.blank_zero_fill(stepped)).all()
 
 
 @pytest.mark.parametrize("survey", ["FIRST", "NVSS"])
