@@ -1,0 +1,1 @@
+"""From pixels to galaxies: noise maps, islands, joining them, and measuring."""
