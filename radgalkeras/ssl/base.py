@@ -9,11 +9,11 @@ import tensorflow as tf
 from keras import ops
 
 from radgalkeras.networks.copying import copy_network
+from radgalkeras.networks.losses import label_loss
 from tfrecords_builder.imaging.preprocessing import Array
 from tfrecords_builder.util.errors import InputError
 
 _AVERAGING = 0.999
-_MOST_SLOTS = 50_000
 
 
 class Batch(NamedTuple):
@@ -56,7 +56,7 @@ class SemiSupervised(keras.Model):
         self.network = keras.Model(network.inputs[0], network.outputs[0], name=network.name)
         self.averaged.trainable = False
         self.counts, self.steps = np.array(counts, np.float32), steps
-        self.slot_count = min(pool_size, _MOST_SLOTS)
+        self.slot_count = pool_size
         self.add_state()
         self.built = True
 
@@ -80,7 +80,10 @@ class SemiSupervised(keras.Model):
         """Make the method's own variables and layers."""
 
     def state(self, shape: tuple[int, ...], value: float, dtype: str = "float32") -> keras.Variable:
-        """A variable that is checkpointed. Each replica must assign it the same value."""
+        """A variable that is checkpointed. Each replica must assign it the same value.
+
+        It must not be int32, which TensorFlow keeps on the host, out of XLA's reach on a GPU.
+        """
         return self.add_weight(shape, keras.initializers.Constant(value), dtype, trainable=False)
 
     @property
@@ -102,7 +105,7 @@ class SemiSupervised(keras.Model):
     def losses_of(self, batch: Batch) -> tuple[Array, Array, Array]:
         """The supervised loss, the weighted unlabelled loss, and the labelled images' answers."""
         (answers,) = self.learn(batch.labelled)
-        return ops.mean(cross_entropy(batch.labels, answers)), 0.0, answers
+        return ops.mean(label_loss(batch.labels, answers)), 0.0, answers
 
     def readings(self) -> dict[str, Array]:
         """What else to log."""
@@ -115,7 +118,7 @@ class SemiSupervised(keras.Model):
                 "a method fits on the batches of make_ssl_dataset, with no class or sample weights"
             )
         weak, strong = ([_merged(each) for each in views[kind]] for kind in ("weak", "strong"))
-        slots = _merged(views["slots"]) % self.slot_count
+        slots = _merged(views["slots"])
         with tf.GradientTape() as tape:
             supervised, unlabelled, answers = self.losses_of(
                 Batch(views["labelled"], labels, weak, strong, slots)

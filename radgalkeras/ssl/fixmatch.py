@@ -2,6 +2,7 @@
 
 from keras import ops
 
+from radgalkeras.networks.losses import label_loss
 from radgalkeras.ssl.base import Batch, SemiSupervised, cross_entropy, whole_batch
 from tfrecords_builder.imaging.preprocessing import Array
 
@@ -23,7 +24,7 @@ class FixMatch(SemiSupervised):
     def add_state(self) -> None:
         super().add_state()
         self.thresholds = self.state(self.counts.shape, THRESHOLD)
-        self.accepted = self.state(self.counts.shape, 0, "int32")
+        self.accepted = self.state(self.counts.shape, 0, "int64")
 
     def observe(self, guesses: Array, slots: Array) -> None:
         """Update any state from the guesses of the whole batch, on every replica alike."""
@@ -48,10 +49,11 @@ class FixMatch(SemiSupervised):
         self.observe(whole_batch(guesses), whole_batch(batch.slots))
         labels, accepted = self.select(guesses, batch.slots)
         answers, strong = self.learn(batch.labelled, batch.strong[0])
-        each = cross_entropy(batch.labels, answers)
+        each = label_loss(batch.labels, answers)
         accepted &= self.is_open(ops.mean(whole_batch(ops.stop_gradient(each))))
-        chosen = ops.one_hot(ops.where(accepted, labels, -1), len(self.counts), dtype="int32")
-        self.accepted.assign(self.accepted + ops.sum(whole_batch(chosen), axis=0))
+        chosen = ops.one_hot(ops.where(accepted, labels, -1), len(self.counts), dtype="float32")
+        fresh = ops.cast(ops.sum(whole_batch(chosen), axis=0), "int64")
+        self.accepted.assign(self.accepted + fresh)
         return ops.mean(each), pseudo_label_loss(labels, accepted, strong), answers
 
     def readings(self) -> dict[str, Array]:

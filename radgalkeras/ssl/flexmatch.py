@@ -19,11 +19,12 @@ def flexmatch_thresholds(sure_classes: Array, classes: int) -> Array:
 class FlexMatch(FixMatch):
     def add_state(self) -> None:
         super().add_state()
-        self.sure_classes = self.state((self.slot_count,), UNUSED, "int32")
+        self.sure_classes = self.state((self.slot_count,), UNUSED, "int64")
 
     def observe(self, guesses: Array, slots: Array) -> None:
         """A batch is masked by the thresholds from before it."""
         self.thresholds.assign(flexmatch_thresholds(self.sure_classes, len(self.counts)))
         is_sure = ops.max(guesses, axis=-1) >= THRESHOLD
-        classes = ops.where(is_sure, ops.argmax(guesses, -1), ops.take(self.sure_classes, slots))
+        guessed = ops.cast(ops.argmax(guesses, -1), "int64")
+        classes = ops.where(is_sure, guessed, ops.take(self.sure_classes, slots))
         remember(self.sure_classes, slots, classes)

@@ -7,6 +7,7 @@ from typing import Any
 
 import keras
 
+from radgalkeras.networks.losses import is_allowed, label_loss
 from radgalkeras.views.light import Light
 from radgalkeras.views.views import Views
 from tfrecords_builder.imaging.preprocessing import PAPER_FIELD
@@ -78,8 +79,8 @@ class Recipe:
             config |= {"momentum": self.momentum, "nesterov": True}
         network.compile(
             keras.optimizers.get({"class_name": self.optimizer, "config": config}),
-            "categorical_crossentropy",
-            metrics=["accuracy"],
+            label_loss,
+            metrics=[keras.metrics.MeanMetricWrapper(is_allowed, "accuracy")],
         )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from tfrecords_builder.imaging.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array, crop_centre
 
 EACH_IMAGE = {"axis": (1, 2, 3), "keepdims": True}
 
@@ -62,12 +62,7 @@ def resample(
 
 def centre(images: Array, side: int) -> Array:
     """Crop or zero-pad square images about their centre."""
-    margin = (images.shape[-2] - side) // 2
-    if margin >= 0:
-        return images[..., margin : margin + side, margin : margin + side, :]
-    leading = [(0, 0)] * (len(images.shape) - 3)
-    padding = (-margin, side - images.shape[-2] + margin)
-    return ops.pad(images, [*leading, padding, padding, (0, 0)])
+    return crop_centre(images, side, 0.0, ops)
 
 
 def pixel_axes(side: int) -> tuple[np.ndarray, np.ndarray]:

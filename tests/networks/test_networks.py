@@ -6,6 +6,7 @@ import tensorflow as tf
 import radgalkeras as rg
 from radgalkeras.networks import fast_block
 from radgalkeras.networks.conv_block import ConvBlock
+from radgalkeras.networks.losses import is_allowed, label_loss
 
 # Input side and channels, then filters, kernel, strides, pool, bias and wrapping.
 BLOCKS = [
@@ -98,3 +99,13 @@ def test_a_network_trains_under_xla_saves_and_exports_without_it(build, tmp_path
     np.testing.assert_array_equal(loaded(images), network(images))
     network.export(tmp_path / "exported", verbose=False)
     assert b"XlaMustCompile" not in (tmp_path / "exported" / "saved_model.pb").read_bytes()
+
+
+def test_wrapping_a_kernel_of_one_keeps_the_shape():
+    assert ConvBlock(4, 1, wrap=True)(np.ones((3, 6, 8, 2), "f")).shape == (3, 6, 8, 4)
+
+
+def test_a_partial_label_is_met_by_any_of_its_classes():
+    labels, answers = np.float32([[1, 0, 1], [1, 0, 0]]), np.float32([[0.1, 0.2, 0.7]] * 2)
+    np.testing.assert_allclose(label_loss(labels, answers), -np.log([0.8, 0.1]), rtol=1e-5)
+    assert is_allowed(labels, answers).numpy().tolist() == [1, 0]

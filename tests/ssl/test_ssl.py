@@ -6,6 +6,7 @@ import pytest
 from astropy.table import Table
 
 import radgalkeras as rg
+from radgalkeras.cli import options as cli_options
 from radgalkeras.networks import NETWORKS
 from radgalkeras.networks.efficientnet import efficientnet_stand_in
 from radgalkeras.training.pool import gather_pool
@@ -109,13 +110,13 @@ def test_what_cannot_be_learnt_is_refused(records):
     cases = {
         "no usable unlabelled source": {"ssl": "dta"},
         "no method 'best'": {"ssl": "best"},
-        "--labels must be from 2, one for each class, to 84": {"labels": 85},
-        "cannot go with --labels": {"labels": 10, "folds": 2},
+        "`labels` must be from 2, one for each class, to 84": {"labels": 85},
+        "cannot go with `labels`": {"labels": 10, "folds": 2},
     }
     for cause, options in cases.items():
         with pytest.raises(rg.InputError, match=cause):
             rg.train(records, **options)
-    assert set(options.SSL_METHODS.choices) == set(rg.SSL_METHODS)
+    assert set(cli_options.SSL_METHODS.choices) == set(rg.SSL_METHODS)
 
 
 def test_the_stand_in_has_about_the_size_of_g3():
@@ -131,3 +132,20 @@ def test_kaggles_layout_gives_the_clean_classes(real_data, tmp_path):
     )
     assert found == {str(name): label for name, label in expected.iterrows()} and len(found) == 601
     assert len(records["test"]) == pytest.approx(29.5, abs=2) and records.manifest.side == 298
+
+
+@pytest.mark.parametrize("method", tiny.METHODS)
+def test_no_state_is_of_the_type_that_stays_on_the_host(method):
+    assert "int32" not in {weight.dtype for weight in tiny.learner(method).weights}
+
+
+def test_each_image_of_a_large_pool_has_a_slot_of_its_own():
+    model = rg.SSL_METHODS["darp"](tiny.network(), (2, 1), 50_032, 10)
+    model.compile("sgd", "categorical_crossentropy")
+    batches = tiny.batches(model, 1)
+    batches = batches.map(
+        lambda views, labels: (views | {"slots": views["slots"] + 50_000}, labels)
+    )
+    model.fit(batches, verbose=0, shuffle=False)
+    guessed = np.flatnonzero(model.last_guesses.numpy()[:, 0] != 0.5)
+    assert len(guessed) == 16 and guessed.min() >= 50_000

@@ -102,7 +102,7 @@ def test_what_cannot_be_trained_is_refused_before_any_work(records, model_file, 
         "must end in .keras": {"out": tmp_path / "m.h5"},
         "not both": {"epochs": 1, "steps": 1},
         "even number": {"field": 33},
-        "--folds must be from 2 to 42": {"folds": 50},
+        "`folds` must be from 2 to 42": {"folds": 50},
         "has only FRI": {"records": records[records.labels == 0]},
     }
     for cause, arguments in cases.items():

@@ -103,7 +103,7 @@ def test_refusals(classifier, records):
         records, manifest=dataclasses.replace(records.manifest, channels=3)
     )
     cases = {
-        "give one with --from": {"transfer": "A"},
+        "give one with `parent`": {"transfer": "A"},
         "no transfer method 'C'": {"parent": classifier, "transfer": "C"},
         "has seen every source": {"parent": classifier, "folds": 2},
         "the records have 3": {"parent": classifier, "records": colour},
