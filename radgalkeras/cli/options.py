@@ -55,8 +55,27 @@ def engine(command: Command) -> Command:
     return workers(scheduler(command))
 
 
+def resolution(command: Command) -> Command:
+    """The pixel scale and the beam of images that do not state them."""
+    arcseconds = click.FloatRange(0, min_open=True)
+    pixel_scale = click.option(
+        "--pixel-scale",
+        type=arcseconds,
+        metavar="ARCSEC",
+        help="The side of a pixel, for images that do not state it.",
+    )
+    beam = click.option(
+        "--beam",
+        type=arcseconds,
+        metavar="ARCSEC",
+        help="The beam's FWHM, for images that do not state it.  [default: measured]",
+    )
+    return pixel_scale(beam(command))
+
+
 def sources(command: Command) -> Command:
     """The input, how to read it, and where its images are."""
+    command = resolution(command)
     for option in (
         click.option(
             "--ra-unit",

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tfrecords_builder.cutouts.cutting import is_blank, is_picture
-from tfrecords_builder.cutouts.formats.fits_image import FitsImage
-from tfrecords_builder.cutouts.formats.picture import read_picture
+from tfrecords_builder.cutouts.opening import open_image
+from tfrecords_builder.imaging.preprocessing import is_blank
 from tfrecords_builder.util import web
 from tfrecords_builder.util.atomic import staged
 from tfrecords_builder.util.errors import InputError, UnusableImage
@@ -24,11 +23,8 @@ def save_image(content: bytes, path: Path) -> None:
     with staged(path) as temporary:
         temporary.write_bytes(content)
         try:
-            if is_picture(path):
-                pixels = read_picture(temporary)
-            else:
-                with FitsImage(temporary) as image:
-                    pixels = np.array(image[:, :])
+            with open_image(temporary) as image:  # Windows cannot rename it until it is closed.
+                pixels = np.atleast_3d(image[:, :])
         except UnusableImage as error:
             raise web.FetchFailed(f"the reply is no image: {error}") from None
         if is_blank(pixels):

@@ -1,20 +1,24 @@
-"""Keeps the last few mosaics open, since their sources come in many chunks."""
+"""Keeps the last few wide images open, since their sources come in many chunks."""
 
 from pathlib import Path
 
-from tfrecords_builder.cutouts.formats.fits_image import FitsImage
+from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
+from tfrecords_builder.cutouts.opening import open_image
 
 _KEPT = 8
 
 
 class OpenMosaics:
     def __init__(self) -> None:
-        self._open: dict[Path, FitsImage] = {}
+        self._open: dict[tuple[Path, Facts], SkyImage] = {}
 
-    def __getitem__(self, path: Path) -> FitsImage:
-        self._open[path] = image = self._open.pop(path, None) or FitsImage(path)
+    def get(self, path: Path, given: Facts) -> SkyImage:
+        """The image, which stays open until several others have been asked for."""
+        image = self._open.pop((path, given), None) or open_image(path, given)
+        self._open[path, given] = image
         if len(self._open) > _KEPT:
-            self._open.pop(next(iter(self._open))).close()
+            longest_unused = next(iter(self._open))
+            self._open.pop(longest_unused).close()
         return image
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """One source's pixels, with what is known of them."""
 
 import hashlib
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ BLANK, BLANK_CENTRE = "blank image", "blank at the source's position"
 class Cutout(NamedTuple):
     """A source's pixels: float32 `(side, side, channels)`, in FITS row order, NaN where blank.
 
-    A picture is taken as already clipped and scaled, so its `noise` is 0. Positions are ICRS
-    degrees; `pixel_scale` and `beam` are arcseconds. What is unknown is NaN.
+    The pixels keep their background. A picture's levels lie within 0-255, and its `noise` is 0.
+    Positions are ICRS degrees; `pixel_scale` and `beam` are arcseconds. What is unknown is NaN.
     """
 
     pixels: np.ndarray
@@ -27,6 +28,7 @@ class Cutout(NamedTuple):
     survey: str
     unit: str = ""
     is_noiseless: bool = False  # If so, `noise` is still to be added.
+    file: Path | None = None  # The one that it was cut from.
 
     @property
     def digest(self) -> int:

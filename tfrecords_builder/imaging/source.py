@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 
 class Source(NamedTuple):
-    """A catalogued source. Positions are ICRS degrees and `size` is in arcseconds, or NaN."""
+    """A catalogued source. Positions are ICRS degrees and other angles arcseconds, or NaN.
+
+    Attributes:
+        pixel: Its x and y in `file`, which are used in place of its position. The first pixel's
+            centre is (0, 0), and y follows the file's own rows, so it runs down a picture.
+        stack_item: If `file` holds a stack of images, the array's name and its number there.
+        pixel_scale: That of `file`, if the file does not state it.
+        beam: The FWHM of the beam of `file`, if the file does not state it.
+    """
 
     id: str
     ra: float = math.nan
@@ -15,6 +23,10 @@ class Source(NamedTuple):
     label: str = ""
     split: str = ""
     file: Path | None = None
+    pixel: tuple[float, float] | None = None
+    stack_item: tuple[str, int] | None = None
+    pixel_scale: float = math.nan
+    beam: float = math.nan
 
     @property
     def has_position(self) -> bool:

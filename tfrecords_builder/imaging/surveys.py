@@ -1,5 +1,6 @@
 """The surveys known by name, and when two of them are too unlike for one model."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ FWHM_PER_SIGMA = float(np.sqrt(8 * np.log(2)))
 SCALE_TOLERANCE = 1.25
 BEAM_TOLERANCE = 1.5
 USUAL_BEAM_PIXELS = 3.0
+# In degrees. The limits lie a little outside each survey, where its cutouts can still reach.
+_SUMSS_NORTHERN_LIMIT, _TGSS_SOUTHERN_LIMIT, _GMRT_LATITUDE = -25, -58, 19
 
 
 class Survey(NamedTuple):
@@ -22,6 +25,23 @@ class Survey(NamedTuple):
     pixel_scale: float | None = None
     noise: float | None = None
     colour: bool = False
+
+    @property
+    def unit(self) -> str:
+        """The unit of its pixels, which hips2fits does not state, or "" if it is not known."""
+        return "Jy/beam" if self.pixel_scale and not self.colour else ""
+
+    def beam_at(self, dec: float) -> tuple[float, float] | None:
+        """The nominal major and minor FWHM at a declination in degrees, which may be NaN."""
+        if self.beam is None:
+            return None
+        # These telescopes lie along the ground, and so look shorter from lower in the sky.
+        foreshortening = 1.0
+        if self.name == "SUMSS" and dec <= _SUMSS_NORTHERN_LIMIT:
+            foreshortening = math.sin(math.radians(-dec))
+        elif self.name == "TGSS" and _TGSS_SOUTHERN_LIMIT <= dec < _GMRT_LATITUDE:
+            foreshortening = math.cos(math.radians(dec - _GMRT_LATITUDE))
+        return self.beam / foreshortening, self.beam
 
 
 SURVEYS = (
@@ -60,15 +80,15 @@ def beam_in_pixels(beam: list[float] | None, pixel_scale: float | None) -> float
     return float(beam_width(beam) / pixel_scale) if beam and pixel_scale else USUAL_BEAM_PIXELS
 
 
-def scales_differ(scale: Any, other: Any, factor: float = SCALE_TOLERANCE) -> Any:
-    """Whether two pixel scales are both known and too far apart for one model."""
-    return _differ(scale, other, factor)
+def scales_differ(scale: Any, other: Any, factor: float = SCALE_TOLERANCE, xp: Any = np) -> Any:
+    """Whether two pixel scales are both known and too far apart for one model.
+
+    What is unknown is None or NaN. `xp` is the module that the arrays belong to.
+    """
+    scale, other = (math.nan if value is None else value for value in (scale, other))
+    return xp.abs(xp.log(xp.divide(scale, other))) > math.log(factor)
 
 
 def beams_differ(beam: Any, other: Any) -> Any:
     """The same for two beams."""
-    return _differ(beam_width(beam), beam_width(other), BEAM_TOLERANCE)
-
-
-def _differ(value: Any, other: Any, factor: float) -> Any:
-    return np.abs(np.log(np.float64(value) / np.float64(other))) > np.log(factor)
+    return scales_differ(beam_width(beam), beam_width(other), BEAM_TOLERANCE)

@@ -1,77 +1,73 @@
 """Opens the sky plane of a FITS file, of any size, without reading its pixels."""
 
-import math
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from astropy.io import fits
 
-from tfrecords_builder.cutouts.formats.fits_header import SkyHeader
-from tfrecords_builder.cutouts.formats.plain_fits import BLOCK, check_length, map_plain_image
+from tfrecords_builder.cutouts.formats.fits_beam import Beam, beam_in_header, beam_in_table
+from tfrecords_builder.cutouts.formats.fits_file import FitsParts, find_image
+from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
+from tfrecords_builder.cutouts.formats.sky_grid import SkyGrid, sky_axes
+from tfrecords_builder.imaging.surveys import find_survey
 from tfrecords_builder.util import limits
 from tfrecords_builder.util.errors import UnusableImage
 
-_GZIP = b"\x1f\x8b"
 
-
-class FitsImage:
-    """The first image in a file, sliced as `image[y0:y1, x0:x1]`. Row 0 is the file's first."""
-
-    _pixels: Any
+class FitsImage(SkyImage):
+    """The total intensity in a FITS file. Row 0 is the file's first."""
 
     def __init__(self, path: Path) -> None:
-        self._open = ExitStack()
-        try:
-            with _reading():
-                header, self._pixels = map_plain_image(path) or self._open_with_astropy(path)
-                self._plane = _sky_plane(header, self._pixels.shape)
-                self.shape: tuple[int, ...] = self._pixels.shape[-2:]
-                limits.enforce(max(self.shape), limits.FITS_SIDE, "{} pixels wide", UnusableImage)
-                self.header = SkyHeader(header, self.shape)
-                # Read now, so that a fault in these cards is reported as this file's.
-                self.pixel_scale, self.beam = self.header.pixel_scale, self.header.beam
-                self.centre, self.unit = self.header.centre, self.header.unit
-        except BaseException:
-            self.close()
-            raise
+        with _reading(), ExitStack() as opened:
+            self._describe(find_image(path, opened))
+            self._opened = opened.pop_all()
 
-    def _open_with_astropy(self, path: Path) -> tuple[fits.Header, Any]:
-        file = self._open.enter_context(path.open("rb"))
-        start = file.peek(6)[:6]
-        if start != b"SIMPLE" and not start.startswith(_GZIP):
-            raise UnusableImage("not a FITS file")
-        for hdu in self._open.enter_context(fits.open(file, memmap=False)):
-            if not (hdu.is_image and len(hdu.shape) >= 2 and min(hdu.shape) > 0):
-                continue
-            if start.startswith(_GZIP):
-                what = "gzipped with {} pixels (gunzip it first)"
-                limits.enforce(math.prod(hdu.shape), limits.DECODED_PIXELS, what, UnusableImage)
-                return hdu.header, hdu.data
-            if isinstance(hdu, fits.CompImageHDU):
-                tile, what = math.prod(hdu.tile_shape), "compressed in tiles of {} pixels"
-                limits.enforce(tile, limits.DECODED_PIXELS, what, UnusableImage)
-            extent = hdu.fileinfo()
-            check_length(path.stat().st_size, extent["datLoc"] + extent["datSpan"] - BLOCK + 1)
-            return hdu.header, hdu.section
-        raise UnusableImage("holds no image, or is truncated")
+    def _describe(self, parts: FitsParts) -> None:
+        """Read all that is needed of the header now, so that a fault in it is this file's."""
+        header: Mapping[str, Any] = parts.header
+        if parts.primary["NAXIS"] == 0:  # Such a primary header speaks for the whole file.
+            header = ChainMap(parts.header, parts.primary)  # type: ignore[arg-type]
+        self._pixels = parts.pixels
+        lengths = dict(enumerate(reversed(parts.pixels.shape), 1))  # By FITS axis number.
+        celestial = sky_axes(header, len(lengths))
+        axes = celestial or _first_long_axes(lengths)
+        self._plane = {
+            axis: None if axis in axes else _plane_along(header, axis, length)
+            for axis, length in reversed(lengths.items())
+        }
+        self.shape = (lengths[axes[1]], lengths[axes[0]])
+        limits.enforce(max(self.shape), limits.FITS_SIDE, "{} pixels wide", UnusableImage)
+
+        pixel_scale = None
+        if celestial:
+            grid = SkyGrid(header, celestial, self.shape)
+            pixel_scale, self.centre = grid.pixel_scale, grid.centre
+            self.grid = grid if pixel_scale else None
+        survey = str(header.get("SURVEY") or "").strip()
+        unit = str(header.get("BUNIT") or "").strip()
+        self.stated = Facts(pixel_scale, self._beam_in(parts), unit, find_survey(survey).name)
+
+    def _beam_in(self, parts: FitsParts) -> Beam | None:
+        # Only a Stokes axis can have a plane other than the first.
+        stokes_plane = max(index or 0 for index in self._plane.values())
+        # A table is preferred, since the HISTORY beside it may tell of an earlier beam.
+        if parts.beam_table is not None and (beam := beam_in_table(parts.beam_table, stokes_plane)):
+            return beam
+        return beam_in_header(parts.header) or beam_in_header(parts.primary)
 
     def __getitem__(self, rows_and_columns: tuple[slice, slice]) -> np.ndarray:
+        slices = iter(rows_and_columns)
+        index = tuple(next(slices) if plane is None else plane for plane in self._plane.values())
         with _reading():
-            return self._pixels[self._plane + rows_and_columns]
+            return self._pixels[index].astype(np.float32)
 
     def close(self) -> None:
-        self._open.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        self._opened.close()
 
 
 @contextmanager
@@ -80,29 +76,33 @@ def _reading() -> Iterator[None]:
     with warnings.catch_warnings(action="ignore"):
         try:
             yield
-        except UnusableImage, FileNotFoundError, PermissionError, IsADirectoryError:
+        except UnusableImage, MemoryError:
             raise
         except EOFError, zlib.error:
             raise UnusableImage("truncated or damaged") from None
         except Exception as error:  # astropy has no one error for a damaged file.
+            if getattr(error, "errno", None):  # The system's own error is no fault of the file.
+                raise
             raise UnusableImage(f"damaged FITS file ({error})") from None
 
 
-def _sky_plane(header: fits.Header, shape: tuple[int, ...]) -> tuple[int, ...]:
-    """The indices that pick total intensity from the axes beyond the first two."""
-    plane = []
-    for axis, length in zip(range(len(shape), 2, -1), shape, strict=False):
-        kind = str(header.get(f"CTYPE{axis}", "")).strip()
-        index = 0
-        if length > 1 and kind == "STOKES":
-            steps = (1 - header.get(f"CRVAL{axis}", 1)) / header.get(f"CDELT{axis}", 1)
-            index = round(steps + header.get(f"CRPIX{axis}", 1) - 1)
-            if not 0 <= index < length:
-                raise UnusableImage("it has no Stokes I plane")
-        elif length > 1:
-            raise UnusableImage(
-                f"a cube with {length} planes along {kind or f'axis {axis}'}; "
-                "save one plane or their mean as an image"
-            )
-        plane.append(index)
-    return tuple(plane)
+def _first_long_axes(lengths: dict[int, int]) -> tuple[int, int]:
+    long = [axis for axis, length in lengths.items() if length > 1]
+    return (long[0], long[1]) if len(long) > 1 else (1, 2)
+
+
+def _plane_along(header: Mapping[str, Any], axis: int, length: int) -> int:
+    """The index that picks total intensity along an axis that is not the sky's."""
+    if length == 1:
+        return 0
+    kind = str(header.get(f"CTYPE{axis}") or "").strip()
+    if kind.upper() != "STOKES":
+        raise UnusableImage(
+            f"a cube with {length} planes along {kind or f'axis {axis}'}; "
+            "save one plane or their mean as an image"
+        )
+    steps = (1 - header.get(f"CRVAL{axis}", 1)) / header.get(f"CDELT{axis}", 1)
+    index = round(steps + header.get(f"CRPIX{axis}", 1) - 1)
+    if not 0 <= index < length:
+        raise UnusableImage("it has no Stokes I plane")
+    return index

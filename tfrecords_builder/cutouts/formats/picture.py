@@ -1,33 +1,115 @@
-"""PNG and JPEG images. Their first row is the top, so it becomes our last, as in FITS."""
+"""Pictures, such as PNG and JPEG. Their first row is the top, so it becomes our last."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
+from tfrecords_builder.cutouts.formats.image import SkyImage
+from tfrecords_builder.imaging.preprocessing import is_colour
 from tfrecords_builder.util import limits
 from tfrecords_builder.util.errors import UnusableImage
 
+_FORMATS = {
+    "PNG": (".png",),
+    "JPEG": (".jpg", ".jpeg", ".jfif"),
+    "TIFF": (".tif", ".tiff"),
+    "WEBP": (".webp",),
+    "BMP": (".bmp",),
+    "GIF": (".gif",),
+    "PPM": (".pgm", ".ppm"),
+}
+PICTURE_SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
 
-def read_picture(path: Path) -> np.ndarray:
-    """The pixels as float32 `(height, width, 1 or 3)`, in 0-255. Alpha is dropped."""
+
+class Picture(SkyImage):
+    """A decoded picture, with its levels as they are in the file. Alpha is dropped.
+
+    A TIFF of floating-point values holds measurements, so it is treated as FITS pixels are.
+    """
+
+    starts_at_top = True
+
+    def __init__(self, path: Path) -> None:
+        self._levels = without_spare_channels(_decode(path))[::-1]
+        self.shape = self._levels.shape
+        self.is_picture = self._levels.dtype.kind != "f"
+
+    def __getitem__(self, rows_and_columns: tuple[slice, slice]) -> np.ndarray:
+        return self._levels[rows_and_columns].astype(np.float32)
+
+
+def holds_measurements(path: Path) -> bool:
+    """Whether a picture's file holds floating-point values, as only a TIFF may."""
+    if path.suffix.lower() in _FORMATS["TIFF"]:
+        with (
+            suppress(OSError, ValueError, Image.DecompressionBombError),
+            warnings.catch_warnings(action="ignore"),
+            Image.open(path, formats=["TIFF"]) as picture,
+        ):
+            return picture.mode == "F"
+    return False
+
+
+def without_spare_channels(levels: np.ndarray) -> np.ndarray:
+    """Drop alpha, and the copies in a grey picture that was saved in colour."""
+    if levels.ndim == 2:
+        return levels
+    colours = levels[..., :3]
+    return colours if is_colour(colours) else colours[..., 0]
+
+
+def _decode(path: Path) -> np.ndarray:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
-            picture = Image.open(file, formats=("PNG", "JPEG"))
+            picture = Image.open(file, formats=list(_FORMATS))
             area = picture.width * picture.height
             limits.enforce(area, limits.DECODED_PIXELS, "it has {} pixels", UnusableImage)
-            if picture.mode.startswith("I"):
-                pixels = np.asarray(picture) >> 8
-            else:
-                pixels = np.asarray(
-                    picture if picture.mode in ("L", "RGB") else picture.convert("RGB")
-                )
+            # A camera's JPEG ("MPO") may carry a preview as a second frame.
+            if picture.format != "MPO" and getattr(picture, "is_animated", False):
+                raise UnusableImage("it holds several frames; save each as a picture of its own")
+            if picture.mode.startswith(("I", "F")):
+                return np.asarray(picture)
+            if _is_deep_colour(picture):
+                return _deep_colour(picture, Image.open(file, formats=list(_FORMATS)))
+            return np.asarray(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
+        except UnusableImage:
+            raise
         except UnidentifiedImageError:
-            raise UnusableImage("not a PNG or JPEG image") from None
-        except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+            raise UnusableImage(f"not a picture ({', '.join(_FORMATS)})") from None
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise UnusableImage(f"unreadable picture ({error})") from None
-    pixels = np.atleast_3d(pixels)[::-1]
-    if all(np.array_equal(pixels[..., 0], other) for other in np.moveaxis(pixels, -1, 0)[1:]):
-        pixels = pixels[..., :1]
-    return pixels.astype(np.float32)
+
+
+def _is_deep_colour(picture: ImageFile.ImageFile) -> bool:
+    return picture.format in ("PNG", "TIFF") and ";16" in _raw_mode(picture)
+
+
+def _raw_mode(picture: ImageFile.ImageFile) -> str:
+    """Pillow's name for how the bytes of a PNG's or a TIFF's pixel are laid out."""
+    settings = picture.tile[0].args if picture.tile else ""
+    return str(settings[0] if isinstance(settings, tuple) else settings)
+
+
+def _deep_colour(picture: ImageFile.ImageFile, copy: ImageFile.ImageFile) -> np.ndarray:
+    """All 16 bits of each channel.
+
+    Pillow keeps only the high bytes of these. Told that the bytes are in the other order, it
+    gives the low ones.
+    """
+    layout = _raw_mode(picture)
+    if layout == "LA;16B":  # Grey and alpha take four bytes, as 8-bit RGBA does.
+        return _decoded_as(picture, "RGBA").view(">u2")[..., 0]
+    is_big_endian = layout.endswith("B") or (layout.endswith("N") and not np.little_endian)
+    low = _decoded_as(copy, layout[:-1] + ("L" if is_big_endian else "B"))
+    return np.asarray(picture).astype(np.uint16) * 256 + low
+
+
+def _decoded_as(picture: ImageFile.ImageFile, layout: str) -> np.ndarray:
+    picture.tile = [
+        tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)
+        for tile in picture.tile
+    ]
+    return np.array(picture)

@@ -1,0 +1,113 @@
+"""Finds the image among the parts of a FITS file, without reading its pixels."""
+
+import math
+import re
+from contextlib import ExitStack, closing
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from astropy.io import fits
+
+from tfrecords_builder.cutouts.formats.fits_header import BLOCK, Header
+from tfrecords_builder.cutouts.formats.raw_array import RawArray, check_length
+from tfrecords_builder.cutouts.formats.sky_grid import sky_axes
+from tfrecords_builder.util import limits
+from tfrecords_builder.util.errors import UnusableImage
+
+_PACKED_STARTS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
+_PARTS_SEARCHED = 100
+_COMPANION = re.compile(
+    r"MASK|WEIGHT|WHT|WGT|RMS|NOISE|SIGMA|VAR|ERR|UNCERT|FLAG|DQ|EXPOS|BKG|BACKG|PSF|SEG", re.I
+)
+
+
+class FitsParts(NamedTuple):
+    """An image's header and its sliceable pixels, and what else in the file may describe it."""
+
+    header: Header
+    pixels: Any
+    primary: Header
+    beam_table: fits.BinTableHDU | None = None
+
+
+def find_image(path: Path, opened: ExitStack) -> FitsParts:
+    """The image of the sky, and not a mask or a map of weights. `opened` keeps it readable."""
+    with path.open("rb") as file:
+        start = file.peek(6)[:6]
+        is_packed = start.startswith(_PACKED_STARTS)
+        if not is_packed:
+            if start != b"SIMPLE":
+                raise UnusableImage("not a FITS file")
+            # Nearly all radio images are one plain array, which needs none of astropy's set-up.
+            header = Header(file)
+            shape = tuple(header[f"NAXIS{axis}"] for axis in range(header["NAXIS"], 0, -1))
+            if _is_image(shape) and _is_plain(header):
+                end = file.tell() + math.prod(shape) * abs(header["BITPIX"]) // 8
+                if path.stat().st_size < end + BLOCK:
+                    return FitsParts(header, _map(path, file.tell(), shape, header, opened), header)
+    return _search_parts(path, is_packed, opened)
+
+
+def _search_parts(path: Path, is_packed: bool, opened: ExitStack) -> FitsParts:
+    file = opened.enter_context(path.open("rb"))
+    hdus = opened.enter_context(fits.open(file, memmap=False))
+    images, beam_table = [], None
+    for hdu in islice(hdus, _PARTS_SEARCHED):
+        if is_packed:  # Checked before the search unpacks its way to the next part.
+            values = hdu.size * 8 // abs(hdu.header["BITPIX"])
+            what = "packed with {} pixels (unpack it first)"
+            limits.enforce(values, limits.DECODED_PIXELS, what, UnusableImage)
+        if hdu.is_image and _is_image(hdu.shape):
+            images.append((hdu, _header_of(hdu)))
+        elif hdu.name == "BEAMS":
+            beam_table = hdu
+    if not images:
+        raise UnusableImage("holds no image, or is truncated")
+    hdu, header = max(images, key=lambda image: _likeness_to_sky(*image))
+    primary = _header_of(hdus[0])
+    is_tiled = isinstance(hdu, fits.CompImageHDU)
+    if is_tiled:
+        what = "compressed in tiles of {} pixels"
+        limits.enforce(math.prod(hdu.tile_shape), limits.DECODED_PIXELS, what, UnusableImage)
+    if is_packed:
+        return FitsParts(header, hdu.data, primary, beam_table)
+    extent = hdu.fileinfo()
+    check_length(path.stat().st_size, extent["datLoc"] + extent["datSpan"] - BLOCK + 1)
+    if is_tiled or not _is_plain(header):
+        return FitsParts(header, hdu.section, primary, beam_table)
+    pixels = _map(path, extent["datLoc"], hdu.shape, header, opened)
+    return FitsParts(header, pixels, primary, beam_table)
+
+
+def _header_of(hdu: Any) -> Header:
+    extent = hdu.fileinfo()
+    extent["file"].seek(extent["hdrLoc"])
+    return Header(extent["file"])
+
+
+def _likeness_to_sky(hdu: Any, header: Header) -> tuple[bool, ...]:
+    """Signs that a part holds the sky, the surest first."""
+    return (
+        not _COMPANION.search(hdu.name),
+        sky_axes(header, len(hdu.shape)) is not None,
+        hdu.header["BITPIX"] != 8,
+        "BUNIT" in header,
+    )
+
+
+def _is_image(shape: tuple[int, ...]) -> bool:
+    return len(shape) >= 2 and min(shape) > 0
+
+
+def _is_plain(header: Header) -> bool:
+    """Whether the pixels are floats that are stored as they are meant."""
+    return header["BITPIX"] < 0 and header.get("BSCALE", 1) == 1 and header.get("BZERO", 0) == 0
+
+
+def _map(
+    path: Path, offset: int, shape: tuple[int, ...], header: Header, opened: ExitStack
+) -> RawArray:
+    dtype = np.dtype(f">f{-header['BITPIX'] // 8}")
+    return opened.enter_context(closing(RawArray(path, offset, shape, dtype)))

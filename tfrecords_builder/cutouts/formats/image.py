@@ -1,0 +1,83 @@
+"""What an open image offers, whatever the format of its file."""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+from tfrecords_builder.imaging.surveys import find_survey
+
+if TYPE_CHECKING:
+    from tfrecords_builder.cutouts.formats.sky_grid import SkyGrid
+
+UNKNOWN_BEAM = (math.nan, math.nan)
+
+
+class Facts(NamedTuple):
+    """What is said of an image, by its file or by the user. Angles are arcseconds."""
+
+    pixel_scale: float | None = None
+    beam: tuple[float, float] | None = None
+    unit: str = ""
+    survey: str = ""
+
+
+class SkyImage:
+    """An image of any size. Close it, or use it in a `with` block.
+
+    `image[y0:y1, x0:x1]` reads float32 pixels, `(rows, columns)`, or `(rows, columns, 3)` in
+    colour. Row 0 is the bottom one, as in FITS, so it is the last row of a picture's file.
+
+    Attributes:
+        shape: The numbers of rows and columns, and then 3 if it is in colour.
+        is_picture: Whether the pixels are display levels, with no flux scale.
+        starts_at_top: Whether the file's own first row is the top one.
+        grid: Its place on the sky, with `wcs`, `pixel_at` and `position_at`, or None.
+        centre: The ICRS position of its centre, in degrees, or NaN.
+        stated: What the file says of itself.
+        given: What to take where the file says nothing.
+    """
+
+    shape: tuple[int, ...]
+    is_picture = False
+    starts_at_top = False
+    grid: SkyGrid | None = None
+    centre = (math.nan, math.nan)
+    stated = Facts()
+    given = Facts()
+
+    def __getitem__(self, rows_and_columns: tuple[slice, slice]) -> np.ndarray:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Let go of the file."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def file_row[Row: (float, np.ndarray)](self, y: Row) -> Row:
+        """Turn a `y` of this image into one in the file's own row order, or back."""
+        return self.shape[0] - 1 - y if self.starts_at_top else y
+
+    @property
+    def pixel_scale(self) -> float:
+        """The side of a pixel in arcseconds, or NaN."""
+        return self.stated.pixel_scale or self.given.pixel_scale or math.nan
+
+    @property
+    def unit(self) -> str:
+        return self.stated.unit or self.given.unit
+
+    @property
+    def survey(self) -> str:
+        return self.given.survey or self.stated.survey
+
+    @cached_property
+    def beam(self) -> tuple[float, float]:
+        """The major and minor FWHM in arcseconds, or NaN."""
+        nominal = find_survey(self.survey).beam_at(self.centre[1])
+        return self.stated.beam or self.given.beam or nominal or UNKNOWN_BEAM

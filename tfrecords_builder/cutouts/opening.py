@@ -1,0 +1,76 @@
+"""Opens an image file of any format, which its name tells."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+
+from tfrecords_builder.cutouts.formats import array_image, picture
+from tfrecords_builder.cutouts.formats.array_file import ARRAY_SUFFIXES, is_array_file
+from tfrecords_builder.cutouts.formats.fits_image import FitsImage
+from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
+from tfrecords_builder.cutouts.formats.picture import PICTURE_SUFFIXES
+from tfrecords_builder.util.errors import InputError, UnusableImage
+
+FITS_SUFFIXES = tuple(
+    base + packed
+    for base in (".fits", ".fit", ".fts", ".imfits")
+    for packed in (".gz", ".bz2", ".xz", ".fz", "")
+)
+IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, *FITS_SUFFIXES, ".fz", *ARRAY_SUFFIXES)
+NOTHING_GIVEN = Facts()
+
+
+def given_facts(pixel_scale: float | None = None, beam: float | None = None) -> Facts:
+    """The user's pixel scale and beam FWHM, in arcseconds, for files that do not state them.
+
+    Raises:
+        InputError: One of them is not a number above zero.
+    """
+    for name, value in {"pixel_scale": pixel_scale, "beam": beam}.items():
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"`{name}={value}` must be a number of arcseconds above zero")
+    return Facts(pixel_scale, None if beam is None else (beam, beam))
+
+
+def open_image(
+    path: Path, given: Facts = NOTHING_GIVEN, item: tuple[str, int] | None = None
+) -> SkyImage:
+    """Open a FITS file, a picture or an array for slicing.
+
+    Args:
+        path: The file. One with an unknown suffix is read as FITS.
+        given: What to take where the file is silent; see `given_facts`.
+        item: For a stack of images, the array's name and the image's number in it.
+
+    Raises:
+        UnusableImage: The file holds no image that can be used. The message says why.
+        OSError: The file cannot be opened.
+    """
+    image: SkyImage
+    if is_fits(path):
+        image = FitsImage(path)
+    elif is_array_file(path):
+        image = array_image.ArrayImage(path, item)
+    else:
+        image = picture.Picture(path)
+    image.given = given
+    return image
+
+
+def is_fits(path: Path) -> bool:
+    """Whether a file is read as FITS, as any is whose suffix names no other format."""
+    return not path.name.lower().endswith((*PICTURE_SUFFIXES, *ARRAY_SUFFIXES))
+
+
+def is_picture(path: Path) -> bool:
+    """Whether a file holds display levels, and not measurements. No pixels are read."""
+    if is_array_file(path):
+        with suppress(UnusableImage, OSError):  # Reading it will give the reason.
+            return array_image.holds_pictures(path)
+    return path.name.lower().endswith(PICTURE_SUFFIXES) and not picture.holds_measurements(path)
+
+
+def image_stem(path: Path) -> str | None:
+    """The file's name without its image suffix, or None if it has none."""
+    name = path.name.lower()
+    return next((path.name[: -len(end)] for end in IMAGE_SUFFIXES if name.endswith(end)), None)
