@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from tfrecords_builder.imaging.noise_beam import measure_beam
 from tfrecords_builder.imaging.surveys import find_survey
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class SkyImage:
     Attributes:
         shape: The numbers of rows and columns, and then 3 if it is in colour.
         is_picture: Whether the pixels are display levels, with no flux scale.
+        is_lossy: Whether compression has smoothed its noise, as JPEG does.
         starts_at_top: Whether the file's own first row is the top one.
         grid: Its place on the sky, with `wcs`, `pixel_at` and `position_at`, or None.
         centre: The ICRS position of its centre, in degrees, or NaN.
@@ -41,6 +43,7 @@ class SkyImage:
 
     shape: tuple[int, ...]
     is_picture = False
+    is_lossy = False
     starts_at_top = False
     grid: SkyGrid | None = None
     centre = (math.nan, math.nan)
@@ -78,6 +81,16 @@ class SkyImage:
 
     @cached_property
     def beam(self) -> tuple[float, float]:
-        """The major and minor FWHM in arcseconds, or NaN."""
+        """The major and minor FWHM in arcseconds, or NaN.
+
+        It is the one that is stated, or else given, or else the survey's, or else measured.
+        """
         nominal = find_survey(self.survey).beam_at(self.centre[1])
-        return self.stated.beam or self.given.beam or nominal or UNKNOWN_BEAM
+        return self.stated.beam or self.given.beam or nominal or self._measured_beam()
+
+    def _measured_beam(self) -> tuple[float, float]:
+        is_colour = len(self.shape) > 2
+        if is_colour or self.is_lossy or math.isnan(self.pixel_scale):
+            return UNKNOWN_BEAM
+        width = measure_beam(self) * self.pixel_scale
+        return width, width

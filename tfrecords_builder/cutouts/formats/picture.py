@@ -36,6 +36,7 @@ class Picture(SkyImage):
         self._levels = without_spare_channels(_decode(path))[::-1]
         self.shape = self._levels.shape
         self.is_picture = self._levels.dtype.kind != "f"
+        self.is_lossy = path.suffix.lower() in _FORMATS["JPEG"] + _FORMATS["WEBP"]
 
     def __getitem__(self, rows_and_columns: tuple[slice, slice]) -> np.ndarray:
         return self._levels[rows_and_columns].astype(np.float32)
