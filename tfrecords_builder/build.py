@@ -1,41 +1,32 @@
 """From a catalogue and its images to records."""
 
-import heapq
 import logging
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Unpack, get_args
+from typing import Unpack
 
 import numpy as np
 
 from tfrecords_builder.catalogue import galaxy_zoo
 from tfrecords_builder.catalogue.inputs import TableOptions, read_catalogue
 from tfrecords_builder.catalogue.labels import choose_classes
-from tfrecords_builder.cutouts.cutting import (
-    PICTURE_SUFFIXES,
-    Location,
-    is_picture,
-    mosaic_band,
-    read_cutouts,
-)
-from tfrecords_builder.cutouts.files import FileReader
-from tfrecords_builder.cutouts.readers import CutoutReader, ImageOptions, choose_reader
+from tfrecords_builder.cutouts.readers import ImageOptions, choose_reader
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.matching import MatchOptions, choose_target
 from tfrecords_builder.imaging.source import Source
-from tfrecords_builder.imaging.surveys import find_survey, scales_differ
-from tfrecords_builder.records import writer
+from tfrecords_builder.imaging.surveys import scales_differ
+from tfrecords_builder.records import layout, spool, twins, writer
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, SHEET, Manifest
-from tfrecords_builder.records.reader import Records, count_sources, load_records
+from tfrecords_builder.records.reader import Records, load_records
 from tfrecords_builder.records.split import (
     SEPARATION,
     SPLITS,
     TEST_SHARE,
     assign_splits,
+    count_sources,
     leaking,
-    shuffle_keys,
 )
 from tfrecords_builder.util import limits, parallel
 from tfrecords_builder.util.atomic import staged_files
@@ -47,11 +38,7 @@ from tfrecords_builder.util.paths import PathArg, PathArgs
 logger = logging.getLogger(__name__)
 
 _OWNED = (MANIFEST, INDEX, ARRAYS, SHEET, "*-?????-of-?????.tfrecord")
-_INDEXED = ("position", "noise", "noiseless", "pixel_scale", "beam", "digest")
 _SMALLEST_FIELD = 8
-_COLOUR_FIELD = 210
-_PROBED = 20
-_PACKED = (*PICTURE_SUFFIXES, ".gz", ".fz")
 
 
 class BuildOptions(ImageOptions, TableOptions, MatchOptions, EngineOptions):
@@ -118,36 +105,34 @@ def build_records(
             for source in catalogue.sources
             if source.label not in numbers
         ]
-        field = field or _usual_field(sources, reader, where.get("survey"))
+        field = field or layout.usual_field(sources, reader, where.get("survey"))
         side = preprocessing.rotation_side(field)
-        located, keys = _in_storage_order(sources, reader.locate(sources, side), seed)
+        located, keys = layout.in_storage_order(sources, reader.locate(sources, side), seed)
         sources = [source for source, _ in located]
         labels = np.array([numbers[source.label] for source in sources])
-        pixels = _choose_format(located, pixels)
+        encoding = spool.Encoding(side, field, layout.choose_format(located, pixels), target)
 
-        effort = sum(_effort(location) for _, location in located)
+        effort = sum(layout.effort(location) for _, location in located)
         with parallel.dask(cluster) if on_dask else parallel.cores(effort) as engine:
-            spooled = writer.spool(folder, located, labels, side, pixels, target, engine)
+            spooled = spool.spool(folder, located, labels, encoding, engine)
         is_zoo = galaxy_zoo.is_galaxy_zoo(catalogue.table.colnames)
         test_share = galaxy_zoo.TEST_SHARE if is_zoo else TEST_SHARE
         splits = _split(sources, keys, labels, spooled, separation, test_share)
         kept = splits != ""
         skipped += [(sources[row].id, spooled["reason"][row]) for row in np.flatnonzero(~kept)]
-        shards, places = writer.write_shards(folder, spooled["length"], splits)
 
-        index = places | {name: spooled[name] for name in _INDEXED}
-        index |= {"label": labels, "split": splits}
+        index = spool.index_columns(spooled) | {"label": labels, "split": splits}
         index["id"] = np.array([source.id for source in sources])
         index["size"] = np.array([source.size for source in sources], np.float32)
-        order = np.flatnonzero(kept)[np.argsort(places["shard"][kept], kind="stable")]
-        _save_arrays(folder / INDEX, {name: column[order] for name, column in index.items()})
+        shards = writer.write_shards(folder, spooled["length"], index)
 
         stored = spooled[kept]
         surveys = set(stored["survey"])
-        widest = side if target else int(stored["side"].max())  # Empty sky surrounds a match.
+        # Empty sky surrounds a matched image, so it is as wide as is asked for.
+        widest = side if target else min(side, int(stored["side"].max()))
         Manifest(
             classes=names,
-            pixels=pixels,
+            pixels=encoding.pixels,
             field=min(field, widest),
             side=widest,
             channels=int(stored["channels"].max()),
@@ -157,59 +142,12 @@ def build_records(
             seed=seed,
             separation=separation,
             counts=count_sources(splits, labels, names),
-            shards={name: (folder / name).stat().st_size for name in shards},
+            shards=shards,
             skipped=[{"id": name, "reason": reason} for name, reason in sorted(skipped)],
         ).write(folder)
         if npz:
             _write_npz(load_records(folder), folder / ARRAYS)
     return load_records(out)
-
-
-def _effort(location: Location) -> int:
-    """A compressed image takes about as long to read as five plain ones."""
-    is_packed = not isinstance(location, str) and location[0].file.suffix.lower() in _PACKED
-    return 5 if is_packed else 1
-
-
-def _usual_field(sources: Sequence[Source], reader: CutoutReader, survey: str | None) -> int:
-    """Galaxy Zoo's galaxies fill more pixels than the first paper's."""
-    if isinstance(reader, FileReader):
-        some = heapq.nsmallest(_PROBED, sources, key=lambda source: source.id)
-        cutouts = read_cutouts(list(zip(some, reader.locate(some, 0), strict=True)), _COLOUR_FIELD)
-        is_colour = any(not isinstance(c, str) and c.pixels.shape[-1] > 1 for c in cutouts)
-    else:
-        is_colour = find_survey(survey or "").colour
-    return _COLOUR_FIELD if is_colour else preprocessing.PAPER_FIELD
-
-
-def _in_storage_order(
-    sources: Sequence[Source], locations: Sequence[Location], seed: int
-) -> tuple[list[tuple[Source, Location]], np.ndarray]:
-    """Shuffle whatever the row order, so that shards mix the classes, but a mosaic band by band."""
-    names = [f"{s.ra:.4f} {s.dec:.4f}" if s.has_position else f"{s.label} {s.id}" for s in sources]
-    keys = shuffle_keys(names, seed)
-
-    def rank(row: int) -> tuple[tuple[str, int], int, str, str]:
-        return mosaic_band(locations[row]), int(keys[row]), sources[row].id, str(sources[row].file)
-
-    order = sorted(range(len(sources)), key=rank)
-    return [(sources[row], locations[row]) for row in order], keys[order]
-
-
-def _choose_format(
-    located: Sequence[tuple[Source, Location]], asked: PixelFormat | None
-) -> PixelFormat:
-    if asked not in (None, *get_args(PixelFormat)):
-        raise InputError(f"no pixel format {asked!r}; choose float, png or jpeg")
-    examples = {is_picture(at[0].file): at[0].file for _, at in located if not isinstance(at, str)}
-    if asked in ("png", "jpeg") or True not in examples:
-        return asked or "float"
-    if False in examples:
-        raise InputError(
-            f"the input mixes FITS files ({examples[False]}) with pictures ({examples[True]}); "
-            "keep one kind, or pass `pixels='png'` to clip and scale the FITS files too"
-        )
-    return "png"
 
 
 def _split(
@@ -223,12 +161,14 @@ def _split(
     """Each source's split, or "" with the reason in `spooled` if it is not to be stored."""
     usable = spooled["length"] > 0
     if not usable.any():
-        reason, _ = Counter(spooled["reason"]).most_common(1)[0]
+        reason, _ = Counter(spooled["reason"].tolist()).most_common(1)[0]
         raise InputError(
             f"none of the {len(sources)} sources has a usable image; one says: {reason}"
         )
     given = np.array([source.split for source in sources])
-    identity = (spooled["position"], spooled["digest"], separation)
+    columns = spooled["position"], spooled["digest"], spooled["fingerprint"]
+    images = twins.image_numbers(twins.Identities(*columns, separation))
+    identity = spooled["position"], images, separation
     splits = assign_splits(given, keys, labels, *identity, test_share)
     leaks = leaking(splits, *identity) & usable
     if leaks.any():
@@ -262,8 +202,4 @@ def _write_npz(records: Records, path: Path) -> None:
     arrays = {}
     for split in SPLITS:
         arrays[f"x_{split}"], arrays[f"y_{split}"] = records[split].arrays()
-    _save_arrays(path, arrays)
-
-
-def _save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    np.savez(path, allow_pickle=False, **arrays)
+    writer.save_arrays(path, arrays)

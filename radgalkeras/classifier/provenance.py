@@ -3,44 +3,78 @@
 import base64
 import dataclasses
 import math
+import zlib
 from typing import Self
 
 import numpy as np
 
 from tfrecords_builder.imaging import sky
+from tfrecords_builder.records.fingerprint import FINGERPRINT
 from tfrecords_builder.records.reader import Records
+from tfrecords_builder.records.twins import copies_among
 
 _CELLS_PER_SEPARATION = 30
 _CHUNK = 256
+_MOST_FINGERPRINTS = 10_000_000  # A forged model file cannot unpack to more.
 
 
 @dataclasses.dataclass(frozen=True)
 class Seen:
-    """Hashes of pixels, and of the small cells of sky that hold the sources, as base64."""
+    """What identifies the sources, as base64. No image can be redrawn from it.
+
+    Attributes:
+        pixels: Hashes of their pixels.
+        cells: Hashes of the small cells of sky that hold them.
+        separation: Within this many arcseconds, another source is the same galaxy.
+        placed: The fingerprints of the sources that have a position. Format 1 has none.
+        unplaced: The fingerprints of the others.
+    """
 
     pixels: str
     cells: str
     separation: float
+    placed: str = ""
+    unplaced: str = ""
 
     @classmethod
     def of(cls, *parts: Records) -> Self:
+        """The record of all the sources in these `parts`."""
         separation = parts[0].manifest.separation
-        positions, digests = (
-            np.concatenate([part.index[name] for part in parts]) for name in ("position", "digest")
-        )
+        positions = np.concatenate([part.index["position"] for part in parts])
+        digests = np.concatenate([part.index["digest"] for part in parts])
         cells = np.empty(0, np.uint64)
         if separation:
             cells, _ = _cells_around(positions[sky.is_known(positions)], separation, 0)
-        return cls(_pack(digests), _pack(cells), separation)
+        return cls(_pack(digests), _pack(cells), separation).with_fingerprints(*parts)
+
+    def with_fingerprints(self, *parts: Records) -> Self:
+        """This record, with the fingerprints of those sources in `parts` whose pixels it lists."""
+        placed, unplaced = [], []
+        for part in parts:
+            seen = part[np.isin(part.index["digest"], _unpack(self.pixels))].identities
+            is_placed = seen.is_placed & bool(self.separation)
+            placed.append(seen.fingerprints[is_placed])
+            unplaced.append(seen.fingerprints[~is_placed])
+        return dataclasses.replace(
+            self, placed=_pack_fingerprints(placed), unplaced=_pack_fingerprints(unplaced)
+        )
 
     def includes(self, records: Records) -> np.ndarray:
-        """Which sources have pixels that were seen, or lie near a source that was.
-
-        Near means within `separation`, less at most 5% for the size of a cell. So whatever the
-        split kept apart is never counted.
-        """
+        """Which sources lie near one that was seen, or are a copy of its image."""
         found = np.isin(records.index["digest"], _unpack(self.pixels))
-        seen_cells, positions = _unpack(self.cells), records.index["position"]
+        found |= self._is_near(records.index["position"])
+        if self.placed or self.unplaced:
+            others = records[~found].identities
+            seen = _unpack_fingerprints(self.placed), _unpack_fingerprints(self.unplaced)
+            found[~found] = copies_among(others.fingerprints, others.is_placed, *seen)
+        return found
+
+    def _is_near(self, positions: np.ndarray) -> np.ndarray:
+        """Near means within `separation`, less at most 5% for the size of a cell.
+
+        So whatever the split kept apart is never counted.
+        """
+        found, seen_cells = np.zeros(len(positions), bool), _unpack(self.cells)
         known = np.flatnonzero(sky.is_known(positions) & bool(len(seen_cells)))
         limit = sky.chord(self.separation * (1 - 0.75 / _CELLS_PER_SEPARATION))
         for start in range(0, len(known), _CHUNK):
@@ -48,10 +82,9 @@ class Seen:
             cells, centres = _cells_around(positions[rows], self.separation, _CELLS_PER_SEPARATION)
             nearest = np.searchsorted(seen_cells, cells).clip(max=len(seen_cells) - 1)
             source, cell = np.nonzero(seen_cells[nearest] == cells)
-            gap = sky.unit_vectors(centres[source, cell]) - sky.unit_vectors(
-                positions[rows[source]]
-            )
-            found[rows[source[np.linalg.norm(gap, axis=1) <= limit]]] = True
+            hit_rows, hit_centres = rows[source], centres[source, cell]
+            gaps = sky.unit_vectors(hit_centres) - sky.unit_vectors(positions[hit_rows])
+            found[hit_rows[np.linalg.norm(gaps, axis=1) <= limit]] = True
         return found
 
 
@@ -79,3 +112,21 @@ def _pack(hashes: np.ndarray) -> str:
 
 def _unpack(text: str) -> np.ndarray:
     return np.frombuffer(base64.b64decode(text), "<u8")
+
+
+def _pack_fingerprints(parts: list[np.ndarray]) -> str:
+    fingerprints = np.unique(np.concatenate(parts))
+    if not fingerprints.size:
+        return ""
+    rows = fingerprints.view(np.uint8).reshape(-1, FINGERPRINT.itemsize)
+    by_column = rows.T.tobytes()  # Like bytes side by side pack better.
+    return base64.b64encode(zlib.compress(by_column)).decode()
+
+
+def _unpack_fingerprints(text: str) -> np.ndarray:
+    if not text:
+        return np.empty(0, FINGERPRINT)
+    most = _MOST_FINGERPRINTS * FINGERPRINT.itemsize
+    by_column = zlib.decompressobj().decompress(base64.b64decode(text), most)
+    rows = np.frombuffer(by_column, np.uint8).reshape(FINGERPRINT.itemsize, -1).T
+    return np.frombuffer(rows.tobytes(), FINGERPRINT)

@@ -9,7 +9,7 @@ import numpy as np
 from radgalkeras.classifier.classifier import Classifier
 from radgalkeras.evaluation.metrics import wilson_interval
 from tfrecords_builder.records.reader import Records
-from tfrecords_builder.records.split import partition, shuffle_keys, twins_of
+from tfrecords_builder.records.split import partition_images, shuffle_keys, twins_of
 from tfrecords_builder.util.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -33,21 +33,21 @@ def cross_validate(
     rarest = np.bincount(pool.labels).min()
     if not 2 <= folds <= rarest:
         raise InputError(f"`folds` must be from 2 to {rarest}, the size of the smallest class")
-    positions, digests = pool.index["position"], pool.index["digest"]
+    positions, images = pool.index["position"], pool.image_numbers()
     separation = pool.manifest.separation
-    keys = shuffle_keys(digests.tolist(), seed)
-    fold_of = partition(keys, pool.labels, positions, [1] * folds, separation)
-    accuracies, right = [], 0
+    keys = shuffle_keys(pool.index["digest"].tolist(), seed)
+    fold_of = partition_images(keys, pool.labels, positions, images, [1] * folds, separation)
+    accuracies, right, count = [], 0, 0
     for fold in np.unique(fold_of[unseen]):
         in_fold = (fold_of == fold) & unseen
-        held_out = pool[in_fold]
-        others = pool[~in_fold & ~twins_of(in_fold, positions, digests, separation)]
+        held_out = pool[in_fold].distinct()
+        others = pool[~in_fold & ~twins_of(in_fold, positions, images, separation)]
         verdicts = fit(others, held_out).judge(held_out)
         correct = verdicts.probabilities.argmax(axis=1) == held_out.labels
         accuracies.append(float(correct.mean()))
         right += int(correct.sum())
+        count += len(held_out)
         logger.info("Fold %d of %d: accuracy %.1f%%", fold + 1, folds, 100 * accuracies[-1])
-    count = int(unseen.sum())
     return {
         "n": count,
         "accuracy": right / count,

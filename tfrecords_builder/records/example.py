@@ -14,18 +14,25 @@ from tfrecords_builder.records.tfrecord import encode_record
 
 PixelFormat = Literal["float", "png", "jpeg"]
 
+# A radio image's empty sky lies within this many sigma of zero, unless something was added to it.
+_ORDINARY_BACKGROUND = 1.0
 
-def encode_example(source: Source, cutout: Cutout, label: int, pixels: PixelFormat) -> bytes:
+
+def encode_example(
+    source: Source, cutout: Cutout, label: int, pixels: PixelFormat, background: float = 0.0
+) -> bytes:
+    """One framed record. `background` is the level of the cutout's empty sky, in its own units."""
     side, _, channels = cutout.pixels.shape
     return encode_record(
         {
-            "image": [_encode_pixels(cutout, pixels)],
+            "image": [_encode_pixels(cutout, background, pixels)],
             "side": [side],
             "channels": [channels],
             "label": [label],
             "id": [source.id.encode(errors="replace")],
             "position": [float(cutout.ra), float(cutout.dec)],
             "noise": [float(cutout.noise)],
+            "background": [float(background)],
             "noiseless": [int(cutout.is_noiseless)],
             "size": [float(source.size)],
             "pixel_scale": [float(cutout.pixel_scale)],
@@ -34,20 +41,28 @@ def encode_example(source: Source, cutout: Cutout, label: int, pixels: PixelForm
     )
 
 
-def _encode_pixels(cutout: Cutout, pixels: PixelFormat) -> bytes:
+def _encode_pixels(cutout: Cutout, background: float, pixels: PixelFormat) -> bytes:
     if pixels == "float":
         return cutout.pixels.astype("<f4", copy=False).tobytes()
-    if cutout.is_picture:
-        levels = np.fmax(cutout.pixels, 0)  # Blank becomes black.
-    else:
-        levels = preprocessing.to_8bit(preprocessing.clip(cutout.pixels, cutout.noise))
-    picture, encoded = Image.fromarray(levels.astype(np.uint8).squeeze()), io.BytesIO()
+    picture = Image.fromarray(_grey_levels(cutout, background).astype(np.uint8).squeeze())
+    encoded = io.BytesIO()
     if pixels == "png":  # Sky seldom repeats, so runs alone pack it better, and sooner.
         options = {"compress_level": 1, "compress_type": zlib.Z_RLE}
     else:  # Grey keeps Pillow's default quality, for the first paper's experiment.
         options = {"quality": 95} if picture.mode == "RGB" else {}
     picture.save(encoded, pixels, **options)
     return encoded.getvalue()
+
+
+def _grey_levels(cutout: Cutout, background: float) -> np.ndarray:
+    """The image as 0-255, with blank pixels black. A picture that is already clipped is kept."""
+    if cutout.is_picture and not cutout.noise:
+        levels = np.fmax(cutout.pixels - np.float32(background), 0)
+        return levels if levels.max() <= 255 else preprocessing.to_8bit(levels)
+    # The paper takes no background off, so an ordinary image stays exactly as it has it.
+    is_ordinary = not cutout.is_picture and abs(background) < _ORDINARY_BACKGROUND * cutout.noise
+    levelled = cutout.pixels if is_ordinary else cutout.pixels - np.float32(background)
+    return preprocessing.to_8bit(preprocessing.clip(levelled, cutout.noise))
 
 
 def decode_pixels(features: dict[str, list[Any]], pixels: PixelFormat) -> np.ndarray:

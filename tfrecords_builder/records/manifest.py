@@ -8,7 +8,7 @@ from typing import Self
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.util.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 INDEX = "index.npz"
 ARRAYS = "arrays.npz"
@@ -17,7 +17,7 @@ SHEET = "contact_sheet.png"
 
 @dataclasses.dataclass(frozen=True)
 class Manifest:
-    """The content of `manifest.json`; docs/formats.md describes each field."""
+    """The content of `manifest.json`; docs/records.md describes each field."""
 
     classes: list[str]
     pixels: PixelFormat

@@ -1,20 +1,24 @@
 """Opens records, and reads them as arrays."""
 
 import dataclasses
+import functools
 import logging
+import math
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from tfrecords_builder.catalogue.labels import join_classes, unify_labels
 from tfrecords_builder.imaging import matching, preprocessing
-from tfrecords_builder.imaging.surveys import beam_width, beams_differ, scales_differ
+from tfrecords_builder.records import joining, split, twins
 from tfrecords_builder.records.example import decode_pixels
+from tfrecords_builder.records.fingerprint import FINGERPRINT, take_fingerprint
 from tfrecords_builder.records.manifest import INDEX, Manifest, damaged
-from tfrecords_builder.records.split import SPLITS, UNLABELLED, leaking
+from tfrecords_builder.records.split import SPLITS, UNLABELLED
 from tfrecords_builder.records.tfrecord import DamagedRecord, read_record
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg, PathArgs, as_list
@@ -28,7 +32,7 @@ SPLIT_NAMES = (*reversed(SPLITS), UNLABELLED)
 class Records:
     """Stored sources, or a selection of them: `records["train"]`, or `records[mask]`.
 
-    `index` maps `id`, `split`, `label`, `position`, `noise` and the rest that docs/formats.md
+    `index` maps `id`, `split`, `label`, `position`, `noise` and the rest that docs/records.md
     lists to arrays with one row a source. Pixels stay on disk until read.
     """
 
@@ -52,15 +56,95 @@ class Records:
 
     def sample(self, most: int) -> Self:
         """At most this many of the sources, evenly spread."""
-        return self[:: -(-len(self) // most) or 1]
+        step = max(1, math.ceil(len(self) / most))
+        return self[::step]
 
     def unlabelled(self) -> Self:
         """The same sources, with their labels hidden."""
         hidden = {"label": np.full(len(self), -1), "split": np.full(len(self), UNLABELLED)}
         return dataclasses.replace(self, index=self.index | hidden)
 
+    def with_labels(self, labels: Sequence[str] | Mapping[str, str]) -> Self:
+        """The same sources with new labels. Nothing on disk changes.
+
+        A source keeps its split. One that gains its first label is given a split, or is left out
+        if its galaxy is held out.
+
+        Args:
+            labels: A class name for each source, or a mapping from some ids to their new names.
+                An empty name makes a source unlabelled, and `FRI|bent` means one of these.
+
+        Returns:
+            Records whose classes are the names now in use.
+
+        Raises:
+            InputError: The number of labels is wrong, or an id is not among the sources.
+        """
+        if isinstance(labels, Mapping):
+            labels = self._renamed(labels)
+        if len(labels) != len(self):
+            raise InputError(f"there are {len(labels)} `labels` for {len(self)} sources")
+        spelling = unify_labels(map(str, labels))
+        classes = sorted(set(spelling.values()) - {""})
+        number_of = {name: number for number, name in enumerate(classes)} | {"": -1}
+        numbers = np.array([number_of[spelling[str(label)]] for label in labels], int)
+
+        splits = np.where(numbers >= 0, self.index["split"], UNLABELLED)
+        is_new = (numbers >= 0) & (splits == UNLABELLED)
+        leaks = np.zeros(len(self), bool)
+        if is_new.any():
+            keys = split.shuffle_keys(self.index["digest"].tolist(), self.manifest.seed)
+            galaxies = self.index["position"], self.image_numbers(), self.manifest.separation
+            splits = split.assign_splits(np.where(is_new, "", splits), keys, numbers, *galaxies)
+            leaks = split.leaking(splits, *galaxies)
+        changed = dataclasses.replace(self, index=self.index | {"label": numbers, "split": splits})
+        return changed[~leaks]._recounted(classes)
+
+    def _renamed(self, changes: Mapping[str, str]) -> list[str]:
+        ids = self.index["id"].tolist()
+        if unknown := changes.keys() - set(ids):
+            raise InputError(f"`labels` names {min(unknown)!r}, and no source has that id")
+        return [changes.get(id, name) for id, name in zip(ids, self.label_names, strict=True)]
+
+    def _recounted(self, classes: list[str]) -> Self:
+        counts = split.count_sources(self.index["split"], self.labels, classes)
+        manifest = dataclasses.replace(self.manifest, classes=classes, counts=counts)
+        return dataclasses.replace(self, manifest=manifest)
+
+    def twins_of(self, others: Records) -> np.ndarray:
+        """Which of these sources are also among the `others`, as a boolean for each.
+
+        A twin lies within the records' separation of the other, or has the same pixels. Where
+        either has no position, it may also be a flipped, turned, re-saved or re-cropped copy.
+        """
+        return twins.are_twins(self.identities, others.identities)
+
+    def image_numbers(self) -> np.ndarray:
+        """A number from 1 for each source, which all copies of one image share."""
+        return twins.image_numbers(self.identities)
+
+    def distinct(self) -> Self:
+        """The sources without repeats: of the copies of one image or position, the first."""
+        return self[twins.first_of_each(self.identities)]
+
+    @functools.cached_property
+    def identities(self) -> twins.Identities:
+        """The positions, digests and fingerprints that tell these sources apart."""
+        fingerprints = self.index.get("fingerprint")
+        if fingerprints is None:  # Format 1 has none, and they are too slow to take on opening.
+            taken = map(take_fingerprint, self.iter_whole_images())
+            fingerprints = np.fromiter(taken, FINGERPRINT, len(self))
+        positions, digests = self.index["position"], self.index["digest"]
+        return twins.Identities(positions, digests, fingerprints, self.manifest.separation)
+
+    @property
+    def label_names(self) -> list[str]:
+        """Each source's class, or "" if it is unlabelled."""
+        return [self.classes[label] if label >= 0 else "" for label in self.labels]
+
     @property
     def classes(self) -> list[str]:
+        """The names of the labels. A partial label, such as `FRI|bent`, is one of them."""
         return self.manifest.classes
 
     @property
@@ -95,24 +179,36 @@ class Records:
         for _ in self._features():
             pass
 
-    def iter_images(self) -> Iterator[np.ndarray]:
-        """The images as stored, each `(side, side, channels)`, with row 0 to the south.
+    def iter_whole_images(self) -> Iterator[np.ndarray]:
+        """The images at the sizes that they were stored in, with row 0 to the south.
 
-        A beam-matched image gets its survey's noise, the same each time.
+        A source that is larger than the field has a wider square than the manifest's `side`. A
+        beam-matched image gets its survey's noise, the same each time.
         """
-        manifest = self.manifest
-        shape = (manifest.side, manifest.side, manifest.channels)
-        fill = np.nan if manifest.pixels == "float" else 0
-        kernel = self.noise_kernel(manifest.side) if self.index["noiseless"].any() else np.empty(0)
+        side = self.manifest.side
+        kernel = self.noise_kernel(side) if self.index["noiseless"].any() else np.empty(0)
         for row, features in enumerate(self._features()):
-            image = decode_pixels(features, manifest.pixels)
+            image = decode_pixels(features, self.manifest.pixels)
             if self.index["noiseless"][row]:
                 rng = np.random.default_rng(self.index["digest"][row])
                 white = rng.standard_normal(kernel.shape[1:] * 2, np.float32)
-                image = preprocessing.fit_square(image, manifest.side, 0)
-                image = image + self.index["noise"][row] * matching.correlate(white, kernel)
+                noise = self.index["noise"][row] * matching.correlate(white, kernel)
+                image = preprocessing.fit_square(image, side, 0) + noise
+            yield image
+
+    def iter_images(self) -> Iterator[np.ndarray]:
+        """The images with their values as stored, each `(side, side, channels)`."""
+        manifest = self.manifest
+        shape = (manifest.side, manifest.side, manifest.channels)
+        fill = np.nan if manifest.pixels == "float" else 0
+        for image in self.iter_whole_images():
             square = preprocessing.fit_square(image, manifest.side, fill)
             yield np.broadcast_to(square.astype(image.dtype, copy=False), shape)
+
+    def iter_levelled(self) -> Iterator[np.ndarray]:
+        """`iter_images`, less each image's background: the images that `clip_noise` is for."""
+        for image, background in zip(self.iter_images(), self.index["background"], strict=True):
+            yield image - background if background else image
 
     def images(self) -> np.ndarray:
         """The images as stored: unclipped float32 with NaN where blank, or uint8."""
@@ -124,19 +220,22 @@ class Records:
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """MNIST-style arrays: images `(N, field, field, channels)` and one-hot labels.
 
-        Images are clipped and cropped as in the paper: float32 in 0-1 from float records, and
-        uint8 from PNG and JPEG records. An unlabelled source has a row of zeros.
+        Images lose their background, and are clipped and cropped as in the paper: float32 in 0-1
+        from float records, and uint8 from PNG and JPEG records.
+        An unlabelled source has a row of zeros.
         """
         manifest = self.manifest
         is_float = manifest.pixels == "float"
         shape = (len(self), manifest.field, manifest.field, manifest.channels)
         images = np.empty(shape, np.float32 if is_float else np.uint8)
-        for row, (image, noise) in enumerate(zip(self.iter_images(), self.clip_noise, strict=True)):
+        noises = self.clip_noise
+        for row, image in enumerate(self.iter_levelled()):
             image = preprocessing.fit_square(image, manifest.field, 0)
-            images[row] = (
-                preprocessing.scale(preprocessing.clip(image, noise)) if is_float else image
-            )
-        return images, (self.labels[:, None] == np.arange(len(self.classes))).astype(np.float32)
+            if is_float:
+                image = preprocessing.scale(preprocessing.clip(image, noises[row]))
+            images[row] = image
+        one_hot = self.labels[:, None] == np.arange(len(self.classes))
+        return images, one_hot.astype(np.float32)
 
 
 def load_records(*folders: PathArg) -> Records:
@@ -144,6 +243,15 @@ def load_records(*folders: PathArg) -> Records:
 
     Several must agree in pixel format, scale and beam. Their classes are joined by name, and a
     training source that another folder holds out is left out.
+
+    Args:
+        *folders: What `build_records` wrote.
+
+    Returns:
+        The records. Their pixels stay on disk until they are read.
+
+    Raises:
+        InputError: A folder holds no records or damaged ones, or the folders do not agree.
     """
     if not folders:
         raise InputError("no records folder was given")
@@ -152,6 +260,7 @@ def load_records(*folders: PathArg) -> Records:
 
 
 def as_records(records: Records | PathArgs) -> Records:
+    """Records as they are, or those in the folders that are named."""
     return records if isinstance(records, Records) else load_records(*as_list(records))
 
 
@@ -163,61 +272,34 @@ def _open(folder: Path) -> Records:
             raise damaged(shard)
     try:
         with (folder / INDEX).open("rb") as file:
-            return Records(manifest, shards, dict(np.load(file, allow_pickle=False)))
+            index = dict(np.load(file, allow_pickle=False))
     except OSError, ValueError, EOFError, zipfile.BadZipFile:
         raise damaged(folder / INDEX) from None
+    if manifest.format_version == 1:  # It took every image's sky to be at zero.
+        index["background"] = np.zeros_like(index["noise"])
+    return Records(manifest, shards, index)
 
 
-def join_records(parts: list[Records]) -> Records:
-    first = parts[0].manifest
-    classes = sorted({name for part in parts for name in part.classes})
+def join_records(parts: Sequence[Records]) -> Records:
+    """Several sets of records as one, as `load_records` describes."""
+    classes, numbers = join_classes([part.classes for part in parts])
     shards: list[Path] = []
     indices = []
-    for part in parts:
-        other = part.manifest
+    for part, class_numbers in zip(parts, numbers, strict=True):
         names = f"{parts[0].shards[0].parent} and {part.shards[0].parent}"
-        if (other.pixels, other.channels) != (first.pixels, first.channels):
-            raise InputError(
-                f"{names} hold different pixels ({first.pixels} with {first.channels} channels, "
-                f"{other.pixels} with {other.channels}); rebuild them with the same `pixels`"
-            )
-        if scales_differ(first.pixel_scale, other.pixel_scale):
-            raise InputError(
-                f'{names} have different pixel scales ({first.pixel_scale}" and '
-                f'{other.pixel_scale}"); rebuild the sharper with `match_survey`'
-            )
-        if beams_differ(first.beam, other.beam):
-            raise InputError(
-                f'{names} have different beams ({beam_width(first.beam):.3g}" and '
-                f'{beam_width(other.beam):.3g}"); rebuild the sharper with `match_survey`'
-            )
-        relabel = np.array([*map(classes.index, part.classes), -1])
-        moved = {"label": relabel[part.labels], "shard": part.index["shard"] + len(shards)}
-        indices.append(part.index | moved)
+        joining.refuse_unlike(parts[0].manifest, part.manifest, names)
+        changed = {
+            "label": np.array([*class_numbers, -1])[part.labels],  # -1 stays -1.
+            "shard": part.index["shard"] + len(shards),
+            "fingerprint": part.identities.fingerprints,
+        }
+        indices.append(part.index | changed)
         shards += part.shards
     index = {name: np.concatenate([part[name] for part in indices]) for name in indices[0]}
-    separation = max(part.manifest.separation for part in parts)
-    leaks = leaking(index["split"], index["position"], index["digest"], separation)
+    joined = Records(joining.join_manifests([part.manifest for part in parts]), shards, index)
+
+    galaxies = index["position"], joined.image_numbers(), joined.manifest.separation
+    leaks = split.leaking(index["split"], *galaxies)
     if leaks.any():
         logger.warning("Left out %d sources that other records hold out.", leaks.sum())
-    manifest = dataclasses.replace(
-        first,
-        classes=classes,
-        field=max(part.manifest.field for part in parts),
-        side=max(part.manifest.side for part in parts),
-        separation=separation,
-        counts=count_sources(index["split"][~leaks], index["label"][~leaks], classes),
-        shards={},
-        skipped=[entry for part in parts for entry in part.manifest.skipped],
-    )
-    return Records(manifest, shards, index)[~leaks]
-
-
-def count_sources(
-    splits: np.ndarray, labels: np.ndarray, classes: list[str]
-) -> dict[str, dict[str, int]]:
-    counts = {}
-    for split in reversed(SPLITS):
-        per_class = np.bincount(labels[splits == split], minlength=len(classes))
-        counts[split] = dict(zip(classes, per_class.tolist(), strict=True))
-    return counts | {UNLABELLED: {UNLABELLED: int((splits == UNLABELLED).sum())}}
+    return joined[~leaks]._recounted(classes)

@@ -4,11 +4,9 @@ import hashlib
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from tfrecords_builder.imaging import sky
+from tfrecords_builder.records.twins import neighbour_groups
 
 SEPARATION = 120.0
 TEST_SHARE = 0.3
@@ -17,9 +15,9 @@ VALIDATION_SHARE = 0.2  # Of what the test part leaves.
 SPLITS = ("test", "validation", "train")
 UNLABELLED = "unlabelled"
 
-_LINKS_PER_SOURCE = 16
 _LARGEST_GROUP_SHARE = 0.1
 _LARGEST_GROUP_FLOOR = 20
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def shuffle_keys(names: Sequence[str], seed: int) -> np.ndarray:
@@ -44,7 +42,7 @@ def partition(
     labels, positions = labels[order], positions[order]
     edges = np.cumsum(shares)[:-1] / np.sum(shares)
     _, first, group, size = np.unique(
-        _neighbour_groups(positions, separation),
+        neighbour_groups(positions, separation),
         return_index=True,
         return_inverse=True,
         return_counts=True,
@@ -65,42 +63,51 @@ def partition(
     return parts[np.argsort(order)]
 
 
+def partition_images(
+    keys: np.ndarray,
+    labels: np.ndarray,
+    positions: np.ndarray,
+    images: np.ndarray,
+    shares: Sequence[float],
+    separation: float = SEPARATION,
+) -> np.ndarray:
+    """`partition`, in which the copies of one image count once, and go together.
+
+    Copies share their number in `images`, and 0 is unknown.
+    """
+    order = np.lexsort((labels, keys))
+    lead = order.copy()  # For each row in `order`, the first row that has its image.
+    known = images[order] != 0
+    _, first, same = np.unique(images[order][known], return_index=True, return_inverse=True)
+    lead[known] = order[known][first][same]
+    leads, followed, copies = np.unique(lead, return_inverse=True, return_counts=True)
+    # The lowest of many keys is low, and would send every much-copied image to the first part.
+    lead_keys = np.where(copies > 1, keys[leads] * _SCRAMBLE, keys[leads])
+    parts = partition(lead_keys, labels[leads], positions[leads], shares, separation)
+    return parts[followed][np.argsort(order)]
+
+
 def _deal(sizes: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    return np.searchsorted(edges * sizes.sum(), np.cumsum(sizes) - sizes / 2, side="right")
-
-
-def _neighbour_groups(positions: np.ndarray, separation: float) -> np.ndarray:
-    groups = np.arange(len(positions)) + len(positions)
-    known = sky.is_known(positions)
-    if not (separation and known.any()):
-        return groups
-    vectors, inverse = np.unique(sky.unit_vectors(positions[known]), axis=0, return_inverse=True)
-    # A bounded number of links keeps a crowded field linear; `twins_of` catches what it misses.
-    distance, neighbour = KDTree(vectors).query(
-        vectors, _LINKS_PER_SOURCE, distance_upper_bound=sky.chord(separation)
-    )
-    linked = np.isfinite(distance)
-    links = (np.nonzero(linked)[0], neighbour[linked])
-    graph = coo_array((np.ones(len(links[0]), bool), links), shape=(len(vectors),) * 2)
-    groups[known] = connected_components(graph, directed=False)[1][inverse.ravel()]
-    return groups
+    """Lay the groups end to end, and give each the part in which its middle falls."""
+    middles = np.cumsum(sizes) - sizes / 2
+    return np.searchsorted(edges * sizes.sum(), middles, side="right")
 
 
 def twins_of(
-    held_out: np.ndarray, positions: np.ndarray, digests: np.ndarray, separation: float
+    held_out: np.ndarray, positions: np.ndarray, images: np.ndarray, separation: float
 ) -> np.ndarray:
-    """Which other sources lie near a `held_out` one, or share its pixels. Digest 0 is unknown."""
-    same_pixels = np.isin(digests, digests[held_out]) & (digests != 0)
-    return ~held_out & (same_pixels | sky.is_near(positions, positions[held_out], separation))
+    """Which other sources lie near a `held_out` one, or have its number in `images`."""
+    same_image = np.isin(images, images[held_out]) & (images != 0)
+    return ~held_out & (same_image | sky.is_near(positions, positions[held_out], separation))
 
 
 def leaking(
-    splits: np.ndarray, positions: np.ndarray, digests: np.ndarray, separation: float
+    splits: np.ndarray, positions: np.ndarray, images: np.ndarray, separation: float
 ) -> np.ndarray:
     """Which sources must go, because their galaxy also stands in a part that is held out."""
     leaks = np.zeros(len(splits), bool)
     for rank, held_out in enumerate(SPLITS[:-1]):
-        twins = twins_of((splits == held_out) & ~leaks, positions, digests, separation)
+        twins = twins_of((splits == held_out) & ~leaks, positions, images, separation)
         leaks |= twins & np.isin(splits, SPLITS[rank + 1 :])
     return leaks
 
@@ -110,7 +117,7 @@ def assign_splits(
     keys: np.ndarray,
     labels: np.ndarray,
     positions: np.ndarray,
-    digests: np.ndarray,
+    images: np.ndarray,
     separation: float = SEPARATION,
     test_share: float = TEST_SHARE,
 ) -> np.ndarray:
@@ -126,13 +133,20 @@ def assign_splits(
         free |= labelled & (given == "train")
     rest = 1 - test_share
     shares = (test_share, rest * validation_share, rest * (1 - validation_share))
-    parts = partition(keys[free], labels[free], positions[free], shares, separation)
-
-    # Copies of one image follow the first of them.
-    order = np.argsort(keys[free], kind="stable")
-    _, first, copy = np.unique(digests[free][order], return_index=True, return_inverse=True)
-    parts[order] = np.where(digests[free][order] != 0, parts[order][first][copy], parts[order])
+    columns = keys[free], labels[free], positions[free], images[free]
+    parts = partition_images(*columns, shares, separation)
 
     splits = np.where(labelled, given, UNLABELLED).astype("U10")
     splits[free] = np.array(SPLITS)[parts]
     return splits
+
+
+def count_sources(
+    splits: np.ndarray, labels: np.ndarray, classes: list[str]
+) -> dict[str, dict[str, int]]:
+    """How many sources each split has of each class."""
+    counts = {}
+    for split in reversed(SPLITS):
+        per_class = np.bincount(labels[splits == split], minlength=len(classes))
+        counts[split] = dict(zip(classes, per_class.tolist(), strict=True))
+    return counts | {UNLABELLED: {UNLABELLED: int((splits == UNLABELLED).sum())}}

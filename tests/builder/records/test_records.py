@@ -30,7 +30,7 @@ def test_plain_tensorflow_reads_the_records(table, records_folder):
 
 def test_manifest(records_folder):
     manifest = json.loads((records_folder / "manifest.json").read_text())
-    assert manifest["format_version"] == 1
+    assert manifest["format_version"] == 2
     assert (manifest["pixel_scale"], manifest["beam"]) == (1.8, [5.4, 5.4])
     assert manifest["counts"]["test"] == {"FRI": 18, "FRII": 18}
     assert manifest["counts"]["validation"] == {"FRI": 8, "FRII": 8}
@@ -43,7 +43,8 @@ def test_npz_holds_mnist_style_arrays(table, records, tmp_path, pixels, peak):
         assert arrays["x_train"].shape == (68, 150, 150, 1)
         assert arrays["y_validation"].sum(axis=0).tolist() == [8, 8]
         error = np.abs(arrays["x_test"] / peak - records["test"].arrays()[0])
-    assert error.max() <= {"float": 0, "png": 1.001 / 255, "jpeg": 0.3}[pixels]
+    # Float records lose their slight background, which moves a few pixels across the clip.
+    assert np.quantile(error, 0.999) <= {"float": 0, "png": 1.001 / 255, "jpeg": 0.15}[pixels]
 
 
 def test_row_order_and_workers_change_nothing(table, records_folder, tmp_path, monkeypatch):
@@ -169,7 +170,7 @@ def test_a_flipped_bit_is_named(records_folder, tmp_path, use):
 
 
 def test_a_later_format_is_refused(records_folder, tmp_path):
-    (tmp_path / "manifest.json").write_text('{"format_version": 2}')
+    (tmp_path / "manifest.json").write_text('{"format_version": 3}')
     with pytest.raises(rg.InputError, match="upgrade"):
         rg.load_records(tmp_path)
 

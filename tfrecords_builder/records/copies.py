@@ -1,0 +1,187 @@
+"""Finds which fingerprints are of one image, in a time that grows about as their number."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial import KDTree
+
+from tfrecords_builder.records.fingerprint import HEIGHT_STEPS, POSITION_STEPS
+
+# The thresholds were set on real surveys; docs/records.md gives the errors that they leave.
+_SURE_EVIDENCE = 39.0
+_FAIR_EVIDENCE = 26.0
+_SURE_RATIO = 0.28
+_FAIR_RATIO = 0.6
+_FURTHEST_SHAPE = 12.0  # In the levels of a fingerprint.
+_FURTHEST_SHARE = 0.1  # Of the shape's own departure from round.
+
+_TRIPLES = np.array(list(combinations(range(6), 3)))
+_TRIANGLES_TRIED = 3
+_TRIANGLE_TOLERANCE = 1.0  # In pixels, and in factors of e in height.
+_SHAPES_TRIED = 48  # Enough to see past the 36 turns of an augmented data set.
+_RIVALS = 4
+_SEARCH_AXES = 12
+_CHUNK = 1000
+
+
+class _Triangles(NamedTuple):
+    owners: np.ndarray  # The fingerprint that each belongs to.
+    corners: np.ndarray  # Three of its peaks, in the order of the opposite sides' lengths.
+    keys: np.ndarray  # The sides and the corners' relative heights, which no turn changes.
+
+
+def find_copies(
+    fingerprints: np.ndarray, originals: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair fingerprints with the `originals` that they are copies of, or else with each other.
+
+    Two images are one if their peaks match beyond chance, if their shapes are far nearer than
+    the next nearest, or if both hold to a lesser degree.
+
+    Returns:
+        Each pair's row in `fingerprints`, and its row in `originals`. Among many copies of one
+        image not every pair is listed, but enough are to connect them.
+    """
+    among_themselves = originals is None
+    originals = fingerprints if originals is None else originals
+    rows, original_rows = np.flatnonzero(_shows(fingerprints)), np.flatnonzero(_shows(originals))
+    if not (rows.size and original_rows.size):
+        return rows[:0], original_rows[:0]
+    fingerprints, originals = fingerprints[rows], originals[original_rows]
+    by_peaks, by_shape = _PeakSearch(originals), _ShapeSearch(originals)
+
+    found = []
+    for start in range(0, len(rows), _CHUNK):
+        chunk = fingerprints[start : start + _CHUNK]
+        itself = start + np.arange(len(chunk)) if among_themselves else np.full(len(chunk), -1)
+        peak_pairs, evidence = by_peaks.pairs(chunk, itself)
+        shape_pairs, ratios = by_shape.pairs(chunk, itself)
+        both = np.intersect1d(
+            peak_pairs[evidence > _FAIR_EVIDENCE], shape_pairs[ratios < _FAIR_RATIO]
+        )
+        sure = peak_pairs[evidence > _SURE_EVIDENCE], shape_pairs[ratios < _SURE_RATIO]
+        found.append(start * len(originals) + np.unique(np.concatenate([both, *sure])))
+    copy, original = np.divmod(np.concatenate(found), len(originals))
+    return rows[copy], original_rows[original]
+
+
+def _shows(fingerprints: np.ndarray) -> np.ndarray:
+    return fingerprints["shape"].any(axis=(1, 2)) | fingerprints["heights"].any(axis=1)
+
+
+class _ShapeSearch:
+    """Judges a shape's distance against that of its rivals.
+
+    No fixed distance would do: unresolved sources all look alike, and the more sources there are,
+    the nearer the nearest stranger comes.
+    """
+
+    def __init__(self, originals: np.ndarray) -> None:
+        self._shapes = _shape_vectors(originals)
+        # A tree is slow in many dimensions, so it holds only the chief components.
+        spread = self._shapes - self._shapes.mean(axis=0)
+        _, axes = np.linalg.eigh(spread.T @ spread)
+        self._axes = axes[:, -_SEARCH_AXES:]
+        self._tree = KDTree(self._shapes @ self._axes)
+
+    def pairs(self, fingerprints: np.ndarray, itself: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs, as `row * originals + original`, and their distances over their rivals'."""
+        shapes, count = _shape_vectors(fingerprints), len(self._shapes)
+        _, near = self._tree.query(shapes @ self._axes, _SHAPES_TRIED, eps=1)
+        distances = np.linalg.norm(self._shapes[near % count] - shapes[:, None], axis=-1)
+        distances[(near == count) | (near == itself[:, None])] = np.inf
+        order = np.argsort(distances, axis=1, kind="stable")
+        near, distances = (np.take_along_axis(each, order, 1) for each in (near, distances))
+
+        unround = np.linalg.norm(fingerprints["shape"][:, :, 1:].astype(np.float32), axis=(1, 2))
+        furthest = np.minimum(_FURTHEST_SHARE * unround, _FURTHEST_SHAPE)[:, None]
+        # Where there are too few originals to have rivals, the furthest distance stands for them.
+        rivals = np.minimum(distances, furthest / _SURE_RATIO)
+        rivals = sliding_window_view(rivals[:, 1:], _RIVALS, axis=1).mean(axis=-1)
+        near, distances = near[:, :-_RIVALS], distances[:, :-_RIVALS]
+        ratios = distances / (rivals + 1e-6)
+        # The rivals of one copy may be further copies. Whatever lies inside a gap shares it.
+        ratios = np.minimum.accumulate(ratios[:, ::-1], axis=1)[:, ::-1]
+        row, rank = np.nonzero(ratios < _FAIR_RATIO)
+        return row * count + near[row, rank], ratios[row, rank]
+
+
+def _shape_vectors(fingerprints: np.ndarray) -> np.ndarray:
+    levels = fingerprints["shape"].reshape(len(fingerprints), -1).astype(np.float32)
+    return np.hypot(levels, 18)  # The lowest levels are mostly noise, so they are drawn together.
+
+
+class _PeakSearch:
+    """Looks up triangles of peaks, as in matching star fields, and then checks the other peaks."""
+
+    def __init__(self, originals: np.ndarray) -> None:
+        self._originals = originals
+        self._triangles = _triangles(originals)
+        self._tree = KDTree(self._triangles.keys)
+
+    def pairs(self, fingerprints: np.ndarray, itself: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs, as `row * originals + original`, and the evidence for each."""
+        ours, theirs = _triangles(fingerprints), self._triangles
+        distances, near = self._tree.query(
+            ours.keys, _TRIANGLES_TRIED, distance_upper_bound=_TRIANGLE_TOLERANCE
+        )
+        our, rank = np.nonzero(np.isfinite(distances))
+        their = near[our, rank]
+        is_other = theirs.owners[their] != itself[ours.owners[our]]
+        our, their = our[is_other], their[is_other]
+        row, original = ours.owners[our], theirs.owners[their]
+        evidence = _evidence(
+            fingerprints[row], ours.corners[our], self._originals[original], theirs.corners[their]
+        )
+        return row * len(self._originals) + original, evidence
+
+
+def _peaks(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The peaks' places as complex numbers, NaN where there is none, and their log heights."""
+    down, across = np.moveaxis(fingerprints["peaks"] / np.float32(POSITION_STEPS), -1, 0)
+    places = np.where(fingerprints["heights"] > 0, down + 1j * across, np.nan)
+    return places, fingerprints["heights"] / np.float32(HEIGHT_STEPS)
+
+
+def _triangles(fingerprints: np.ndarray) -> _Triangles:
+    places, heights = _peaks(fingerprints)
+    points = places[:, _TRIPLES]
+    sides = abs(np.roll(points, 1, axis=-1) - np.roll(points, 2, axis=-1))
+    owners, triple = np.nonzero(np.isfinite(sides).all(axis=-1))
+    sides = sides[owners, triple]
+    corners = np.take_along_axis(_TRIPLES[triple], np.argsort(sides, axis=1), 1)
+    heights = heights[owners[:, None], corners]
+    keys = np.hstack([np.sort(sides, axis=1), heights - heights.mean(axis=1, keepdims=True)])
+    return _Triangles(owners, corners, keys)
+
+
+def _about(values: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """Each row of `values`, less its mean at the `corners`."""
+    return values - np.take_along_axis(values, corners, 1).mean(axis=1, keepdims=True)
+
+
+def _evidence(
+    ours: np.ndarray, our_corners: np.ndarray, theirs: np.ndarray, their_corners: np.ndarray
+) -> np.ndarray:
+    """Roughly the log odds against peaks lining up so well by chance, with the corners overlaid."""
+    places, heights = (_about(values, our_corners) for values in _peaks(ours))
+    other_places, other_heights = (_about(values, their_corners) for values in _peaks(theirs))
+    height_errors = (heights[:, :, None] - other_heights[:, None]) ** 2
+
+    # A match says less where peaks are crowded.
+    gaps = abs(places[:, :, None] - places[:, None])
+    room = np.where(gaps > 0, gaps, np.inf).min(axis=-1).clip(max=20)
+
+    evidence = []
+    triangle = np.take_along_axis(places, our_corners, 1)
+    for others in (other_places, other_places.conj()):  # As they are, and flipped.
+        other_triangle = np.take_along_axis(others, their_corners, 1)
+        angle = np.angle((triangle * other_triangle.conj()).sum(axis=1, keepdims=True))
+        turned = others * np.exp(1j * angle)
+        errors = abs(places[:, :, None] - turned[:, None]) ** 2 + height_errors
+        error = np.where(np.isnan(errors), np.inf, errors).min(axis=-1)
+        odds = 2 * np.log(room) - 1.5 * np.log(error + 0.02)
+        evidence.append(np.where(error < 2, odds.clip(min=0), 0).sum(axis=1))
+    return np.maximum(*evidence)

@@ -1,0 +1,88 @@
+"""The choices that come before any record is written: the field, the order and the format."""
+
+import heapq
+from collections.abc import Sequence
+from itertools import filterfalse
+from typing import get_args
+
+import numpy as np
+
+from tfrecords_builder.cutouts.cutting import (
+    PICTURE_SUFFIXES,
+    Location,
+    is_picture,
+    mosaic_band,
+    read_cutouts,
+)
+from tfrecords_builder.cutouts.files import FileReader
+from tfrecords_builder.cutouts.readers import CutoutReader
+from tfrecords_builder.imaging import preprocessing
+from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.imaging.surveys import find_survey
+from tfrecords_builder.records.example import PixelFormat
+from tfrecords_builder.records.split import (
+    shuffle_keys,
+)
+from tfrecords_builder.util.errors import InputError
+
+_COLOUR_FIELD = 210
+_PROBED = 20
+_PACKED = (*PICTURE_SUFFIXES, ".gz", ".fz")
+
+
+def effort(location: Location) -> int:
+    """A compressed image takes about as long to read as five plain ones."""
+    is_packed = not isinstance(location, str) and location[0].file.suffix.lower() in _PACKED
+    return 5 if is_packed else 1
+
+
+def usual_field(sources: Sequence[Source], reader: CutoutReader, survey: str | None) -> int:
+    """Galaxy Zoo's galaxies fill more pixels than the first paper's."""
+    if isinstance(reader, FileReader):
+        some = heapq.nsmallest(_PROBED, sources, key=lambda source: source.id)
+        located = list(zip(some, reader.locate(some, 0), strict=True))
+        cutouts = [
+            each for each in read_cutouts(located, _COLOUR_FIELD) if not isinstance(each, str)
+        ]
+        is_colour = any(each.pixels.shape[-1] > 1 for each in cutouts if not isinstance(each, str))
+    else:
+        is_colour = find_survey(survey or "").colour
+    return _COLOUR_FIELD if is_colour else preprocessing.PAPER_FIELD
+
+
+def in_storage_order(
+    sources: Sequence[Source], locations: Sequence[Location], seed: int
+) -> tuple[list[tuple[Source, Location]], np.ndarray]:
+    """Shuffle whatever the row order, so that shards mix the classes, but a mosaic band by band."""
+    keys = shuffle_keys([_lasting_name(source) for source in sources], seed)
+
+    def rank(row: int) -> tuple[tuple[str, int], int, str, str]:
+        return mosaic_band(locations[row]), int(keys[row]), sources[row].id, str(sources[row].file)
+
+    order = sorted(range(len(sources)), key=rank)
+    return [(sources[row], locations[row]) for row in order], keys[order]
+
+
+def _lasting_name(source: Source) -> str:
+    """A name that is the same in every survey, and wherever the files are."""
+    if source.has_position:
+        return f"{source.ra:.4f} {source.dec:.4f}"
+    return f"{source.label} {source.id}"
+
+
+def choose_format(
+    located: Sequence[tuple[Source, Location]], asked: PixelFormat | None
+) -> PixelFormat:
+    """What was `asked` for, or else "float" for FITS files and "png" for pictures."""
+    if asked not in (None, *get_args(PixelFormat)):
+        raise InputError(f"no pixel format {asked!r}; choose float, png or jpeg")
+    files = [location[0].file for _, location in located if not isinstance(location, str)]
+    picture = next(filter(is_picture, files), None)
+    if asked in ("png", "jpeg") or not picture:
+        return asked or "float"
+    if other := next(filterfalse(is_picture, files), None):
+        raise InputError(
+            f"the input mixes FITS files ({other}) with pictures ({picture}); "
+            "keep one kind, or pass `pixels='png'` to clip and scale the FITS files too"
+        )
+    return "png"
