@@ -107,7 +107,8 @@ def build_records(
         ]
         field = field or layout.usual_field(sources, reader, where.get("survey"))
         side = preprocessing.rotation_side(field)
-        located, keys = layout.in_storage_order(sources, reader.locate(sources, side), seed)
+        locations = reader.locate(sources, spool.reach(side, field, target))
+        located, keys = layout.in_storage_order(sources, locations, seed)
         sources = [source for source, _ in located]
         labels = np.array([numbers[source.label] for source in sources])
         encoding = spool.Encoding(side, field, layout.choose_format(located, pixels), target)

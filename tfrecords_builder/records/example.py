@@ -57,8 +57,7 @@ def _encode_pixels(cutout: Cutout, background: float, pixels: PixelFormat) -> by
 def _grey_levels(cutout: Cutout, background: float) -> np.ndarray:
     """The image as 0-255, with blank pixels black. A picture that is already clipped is kept."""
     if cutout.is_picture and not cutout.noise:
-        levels = np.fmax(cutout.pixels - np.float32(background), 0)
-        return levels if levels.max() <= 255 else preprocessing.to_8bit(levels)
+        return np.fmax(cutout.pixels - np.float32(background), 0)
     # The paper takes no background off, so an ordinary image stays exactly as it has it.
     is_ordinary = not cutout.is_picture and abs(background) < _ORDINARY_BACKGROUND * cutout.noise
     levelled = cutout.pixels if is_ordinary else cutout.pixels - np.float32(background)

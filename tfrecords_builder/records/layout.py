@@ -7,14 +7,9 @@ from typing import get_args
 
 import numpy as np
 
-from tfrecords_builder.cutouts.cutting import (
-    PICTURE_SUFFIXES,
-    Location,
-    is_picture,
-    mosaic_band,
-    read_cutouts,
-)
+from tfrecords_builder.cutouts.cutting import Location, mosaic_band, read_cutouts
 from tfrecords_builder.cutouts.files import FileReader
+from tfrecords_builder.cutouts.opening import PICTURE_SUFFIXES, is_picture
 from tfrecords_builder.cutouts.readers import CutoutReader
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.source import Source

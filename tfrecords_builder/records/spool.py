@@ -50,17 +50,17 @@ class Encoding(NamedTuple):
     pixels: PixelFormat
     target: Target | None
 
-    @property
-    def reach(self) -> int | Framing:
-        """What to read. A source that is larger than the field keeps a wider square."""
-        return self.side if self.target else Framing(self.side, self.field)
-
 
 class _Chunk(NamedTuple):
     spool: Path
     located: Sequence[tuple[Source, Location]]
     labels: list[int]
     encoding: Encoding
+
+
+def reach(side: int, field: int, target: Target | None) -> int | Framing:
+    """What to read of each image. A source that is larger than the field keeps a wider square."""
+    return side if target else Framing(side, field)
 
 
 def spool_file(folder: Path, row: int) -> Path:
@@ -99,7 +99,7 @@ def spool(
 def _spool_chunk(chunk: _Chunk) -> np.ndarray:
     encoding = chunk.encoding
     rows = np.zeros(len(chunk.located), _SPOOLED)
-    cutouts = read_cutouts(chunk.located, encoding.reach)
+    cutouts = read_cutouts(chunk.located, reach(encoding.side, encoding.field, encoding.target))
     sources = [source for source, _ in chunk.located]
     with chunk.spool.open("wb") as file:
         for row, source, label, cutout in zip(rows, sources, chunk.labels, cutouts, strict=True):
