@@ -1,6 +1,6 @@
 """Data sets known by name."""
 
-import hashlib
+import logging
 import os
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,6 @@ from tfrecords_builder.catalogue.catalogue import Catalogue, from_table
 from tfrecords_builder.catalogue.tables.table_file import read_table
 from tfrecords_builder.catalogue.vizier import fetch_vizier_tables
 from tfrecords_builder.imaging.source import Source
-from tfrecords_builder.util.atomic import staged
 from tfrecords_builder.util.cache import cache_folder
 from tfrecords_builder.util.errors import InputError
 
@@ -35,23 +34,15 @@ def frdeep(survey: str) -> Catalogue:
     root = f"{os.environ.get('RADGALKERAS_FRDEEP_URL', _FRDEEP_URL)}/{FRDEEP_COMMIT}"
     folder = cache_folder("frdeep", FRDEEP_COMMIT)
 
-    def fetch_table(split: str, path: Path) -> None:
-        content = web.request("GET", f"{root}/{path.name}").content
-        if hashlib.sha256(content).hexdigest() != _FRDEEP_TABLE_SHA256[split]:
-            raise web.FetchFailed(f"{path.name} arrived with the wrong checksum")
-        with staged(path) as temporary:
-            temporary.write_bytes(content)
-
     def fetch_image(name: str, path: Path) -> None:
         url = f"{root}/2_Source_raw_fits_image/{survey}/{quote(name)}"
         downloads.save_image(web.request("GET", url).content, path)
 
     sources: list[Source] = []
     missing = {}
-    for split in _FRDEEP_TABLE_SHA256:
+    for split, sha256 in _FRDEEP_TABLE_SHA256.items():
         table = folder / f"FRDEEPv2_{split}.csv"
-        if not table.exists():
-            web.with_retries(partial(fetch_table, split, table))
+        web.with_retries(partial(_fetch_pinned, f"{root}/{table.name}", sha256, table))
         for row, source in enumerate(from_table(read_table(table, {}), folder, {}).sources):
             path = folder / survey / f"{split}-{row}.fits"
             sources.append(source._replace(split=split, file=path))
@@ -60,6 +51,24 @@ def frdeep(survey: str) -> Catalogue:
     if failures := downloads.download_all(missing, f"FR-DEEP {survey} images"):
         raise InputError(f"{len(failures)} images are missing: {next(iter(failures.values()))}")
     return _listed(sources)
+
+
+def _fetch_pinned(url: str, sha256: str, path: Path) -> None:
+    """Download a file, unless `path` already holds it with this checksum."""
+    import pooch  # These are slow to import.
+
+    from tfrecords_builder.util import web
+
+    def download(url: str, output_file: str, _: object) -> None:
+        Path(output_file).write_bytes(web.request("GET", url).content)
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        pooch.retrieve(url, f"sha256:{sha256}", path.name, path.parent, downloader=download)
+    except InputError:
+        raise
+    except ValueError:
+        raise web.FetchFailed(f"{path.name} arrived with the wrong checksum") from None
 
 
 def tang2019() -> Catalogue:
