@@ -1,30 +1,28 @@
 """Works out what each INPUT is, and reads them all as one catalogue."""
 
-import re
 from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import TypedDict
 
-from astropy.table import Table, vstack
+from astropy.table import Table
 
 from tfrecords_builder.catalogue import datasets
 from tfrecords_builder.catalogue.batches import ARCHIVE_SUFFIXES, from_batches
-from tfrecords_builder.catalogue.catalogue import Catalogue, from_table
+from tfrecords_builder.catalogue.catalogue import Catalogue, from_table, joined
 from tfrecords_builder.catalogue.folders import from_files, from_folder
 from tfrecords_builder.catalogue.labels import unify_labels
-from tfrecords_builder.catalogue.tables import cells
+from tfrecords_builder.catalogue.merging import merge_repeats
+from tfrecords_builder.catalogue.splits import splits_among
+from tfrecords_builder.catalogue.tables.columns import holds_predictions
+from tfrecords_builder.catalogue.tables.fits_table import holds_fits_table
 from tfrecords_builder.catalogue.tables.positions import RA_UNITS, AmbiguousRightAscension
-from tfrecords_builder.catalogue.tables.table_file import holds_fits_table, read_table
-from tfrecords_builder.catalogue.vizier import fetch_vizier
+from tfrecords_builder.catalogue.tables.table_file import read_table
+from tfrecords_builder.catalogue.vizier import fetch_vizier, is_vizier_id
 from tfrecords_builder.cutouts.cutting import image_stem
 from tfrecords_builder.cutouts.readers import CutoutReader
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArgs, as_list
-
-_VIZIER_ID = re.compile(r"(J/[\w+]+/\w+/\w+|B/\w+|[IVX]+/\d+[A-Z]?)(/[\w+-]+)?")
-# A long list of files is a shell's expansion of images; opening each one twice would be slow.
-_MOST_FITS_TABLES = 20
 
 
 class TableOptions(TypedDict, total=False):
@@ -46,15 +44,29 @@ def read_catalogue(
     columns: Mapping[str, str] | None = None,
     ra_unit: str | None = None,
     label: str | None = None,
+    merge: bool = False,
 ) -> Catalogue:
-    """The sources of all `inputs` in order, with one spelling for each class."""
+    """The sources of all `inputs` in order, with one spelling for each class.
+
+    Args:
+        inputs: Tables, folders, image files, batch archives, VizieR ids or data sets.
+        reader: Where the pixels are. They may tell whether right ascension is in hours.
+        columns: As in `TableOptions`.
+        ra_unit: As in `TableOptions`.
+        label: The label for sources that have none.
+        merge: Give a source once if several inputs list it, with the label that they agree on.
+
+    Raises:
+        InputError: An input does not exist or cannot be read.
+    """
+    chosen = columns or {}
 
     def parse(table: Table, folder: Path) -> Catalogue:
         try:
-            return from_table(table, folder, columns or {}, ra_unit)
+            return from_table(table, folder, chosen, ra_unit)
         except AmbiguousRightAscension:
             # The images settle it if they hold the sources under just one of the two readings.
-            readings = (from_table(table, folder, columns or {}, unit) for unit in RA_UNITS)
+            readings = (from_table(table, folder, chosen, unit) for unit in RA_UNITS)
             confirmed = [reading for reading in readings if reader.covers_any(reading.sources)]
             if len(confirmed) != 1:
                 raise
@@ -68,10 +80,10 @@ def read_catalogue(
             if path.is_file() and name.lower().endswith(ARCHIVE_SUFFIXES):
                 return from_batches(path)
             if path.is_file():
-                return parse(read_table(path, columns or {}), path.parent)
+                return parse(read_table(path, chosen), path.parent)
             if name in datasets.DATASETS:
                 return datasets.DATASETS[name]()
-            if _VIZIER_ID.fullmatch(name):
+            if is_vizier_id(name):
                 return parse(fetch_vizier(name), Path())
             known = ", ".join(datasets.DATASETS)
             raise InputError(f"no such file or folder, VizieR id or data set ({known})")
@@ -79,35 +91,50 @@ def read_catalogue(
             raise InputError(f"{name}: {error}") from None
 
     if isinstance(inputs, Table):
-        parts = [parse(inputs, Path())]
-    else:
-        names = list(map(str, as_list(inputs)))
-        if not names:
-            raise InputError("no input was given")
-        parts = []
-        for are_images, group in groupby(names, lambda name: _is_image(Path(name), len(names))):
-            run = list(group)
-            parts += [from_files(list(map(Path, run)))] if are_images else map(read, run)
-
-    sources = [source for part in parts for source in part.sources]
-    spelling = unify_labels(source.label or label or "" for source in sources)
-    sources = [source._replace(label=spelling[source.label or label or ""]) for source in sources]
-    return Catalogue(sources, _stack([part.table for part in parts]))
+        return _unified([("", parse(inputs, Path()))], label, merge)
+    names = list(map(str, as_list(inputs)))
+    if not names:
+        raise InputError("no input was given")
+    parts = []
+    for are_images, group in groupby(names, lambda name: _is_image(Path(name), len(names))):
+        if are_images:
+            parts.append(("image files", from_files(list(map(Path, group)))))
+        else:
+            parts += [(name, read(name)) for name in group]
+    return _unified(_with_named_splits(parts), label, merge)
 
 
 def _is_image(path: Path, among: int) -> bool:
-    if image_stem(path) is None or not (path.is_file() or among > 1):
-        return False
-    return among > _MOST_FITS_TABLES or not holds_fits_table(path)
+    """One missing file among many gets a row that says so; alone, it is an error."""
+    is_named_like_one = image_stem(path) is not None and (path.is_file() or among > 1)
+    return is_named_like_one and not path.is_dir() and not holds_fits_table(path)
 
 
-def _stack(tables: list[Table]) -> Table:
-    """One table under the other. A column whose type differs between them becomes text."""
-    if len(tables) == 1:
-        return tables[0]
-    for name in {name for table in tables for name in table.colnames}:
-        holders = [table for table in tables if name in table.colnames]
-        if len({table[name].dtype.kind for table in holders}) > 1:
-            for table in holders:
-                table[name] = cells.texts(table[name])
-    return vstack(tables, metadata_conflicts="silent")
+def _with_named_splits(parts: list[tuple[str, Catalogue]]) -> list[tuple[str, Catalogue]]:
+    """Inputs such as train.csv and test.csv give the split of the rows that state none."""
+    paths = [Path(name).parts for name, _ in parts]
+    shared = set.intersection(*map(set, paths))  # A folder above them all tells nothing.
+    names = ["/".join(piece for piece in path if piece not in shared) for path in paths]
+    splits = splits_among(names)
+    for name, (_, part) in zip(names, parts, strict=True):
+        if name in splits:
+            part.sources[:] = [s._replace(split=s.split or splits[name]) for s in part.sources]
+    return parts
+
+
+def _unified(parts: list[tuple[str, Catalogue]], label: str | None, merge: bool) -> Catalogue:
+    sources, table = joined([part for _, part in parts])
+    spelling = unify_labels(source.label or label or "" for source in sources)
+    labels = [spelling[source.label or label or ""] for source in sources]
+    is_filled_in = [not source.label for source in sources]
+    sources = [source._replace(label=each) for source, each in zip(sources, labels, strict=True)]
+    if not merge or len(parts) == 1:
+        return Catalogue(sources, table)
+
+    origins, is_guess = [], []
+    for name, part in parts:
+        origins += [name] * len(part.sources)
+        is_guess += [holds_predictions(part.table.colnames)] * len(part.sources)
+    is_weak = [guess or filled for guess, filled in zip(is_guess, is_filled_in, strict=True)]
+    merged = merge_repeats(sources, origins, is_weak)
+    return Catalogue(list(merged.values()), table[list(merged)])

@@ -13,12 +13,6 @@ from tfrecords_builder.util.errors import InputError
 
 EITHER = "|"
 NO_LABEL = ("unlabelled", "unlabeled")
-SPLIT_SPELLINGS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys(("", *NO_LABEL), ""),
-}
 
 _FANAROFF_RILEY = {"fri": "FRI", "fr1": "FRI", "frii": "FRII", "fr2": "FRII"}
 _BARE_NUMERALS = {"i": "FRI", "ii": "FRII"}

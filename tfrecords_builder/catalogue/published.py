@@ -1,17 +1,19 @@
 """Labels of published catalogues that do not keep them in one column."""
 
+import hashlib
 import logging
+import re
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import Column, Table
 
 from tfrecords_builder.catalogue import galaxy_zoo
 from tfrecords_builder.catalogue.tables import cells
 
 logger = logging.getLogger(__name__)
 
-# FRIICAT and FR0CAT have the same columns, so only its length tells FRICAT from them.
-FRICAT_ROWS = 219
+# FRIICAT and FR0CAT have the same columns, so only its sources tell FRICAT from them.
+_FRICAT_SHA256 = "4fb89345493eeb0e55487cfc7ccb6223dc9c53a08b3003f50ddd8eeaf8f98768"
 
 
 def published_labels(table: Table) -> list[str] | None:
@@ -23,7 +25,7 @@ def published_labels(table: Table) -> list[str] | None:
         return [
             kind if kind in ("I", "II") and certainty == "c" else "" for kind, certainty in kinds
         ]
-    if {"sdss", "dn", "logmbh"} <= columns.keys() and len(table) == FRICAT_ROWS:
+    if "sdss" in columns and _digest_of_names(columns["sdss"]) == _FRICAT_SHA256:
         logger.info("This is FRICAT: every source is an FR I.")
         return ["FRI"] * len(table)
     if galaxy_zoo.is_galaxy_zoo(table.colnames):
@@ -36,3 +38,9 @@ def published_labels(table: Table) -> list[str] | None:
         )
         return np.select([fr1 & ~fr2, fr2 & ~fr1], ["FRI", "FRII"], "").tolist()
     return None
+
+
+def _digest_of_names(column: Column) -> str:
+    """The same for any order of the rows, and any prefix or punctuation in the names."""
+    digits = sorted(re.sub(r"\D", "", name) for name in cells.texts(column))
+    return hashlib.sha256(" ".join(digits).encode()).hexdigest()

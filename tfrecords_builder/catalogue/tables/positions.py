@@ -1,58 +1,73 @@
-"""Reads positions and sizes, in whatever notation a table has them."""
+"""Reads positions, in whatever notation a table has them."""
 
 import re
+import warnings
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-from astropy import units
 from astropy.table import Column, Table
 
 from tfrecords_builder.catalogue.tables import cells
-from tfrecords_builder.catalogue.tables.columns import (
-    bracketed_unit,
-    column_key,
-    is_aegean,
-    is_pybdsf,
-)
+from tfrecords_builder.catalogue.tables.columns import is_aegean, is_pybdsf
+from tfrecords_builder.catalogue.tables.names import column_key, stated_unit, unit_named
+from tfrecords_builder.catalogue.tables.position_columns import read_axis
 from tfrecords_builder.util.errors import InputError
 
 RA_UNITS = {"deg": 1.0, "hour": 15.0}
-_SEXAGESIMAL = re.compile(
-    r"([-+\u2212\u2013]?)\s*(\d{1,3})\s*([hd°:\s])\s*(\d{1,2}(?:[.,]\d*)?)"
-    r"(?:\s*[m'\u2032:\s]\s*(\d{1,2}(?:[.,]\d*)?))?\s*[ms'\"\u2032\u2033]*",
-    re.IGNORECASE,
-)
+_DEGREES_PER_UNIT = {"deg": 1.0, "hourangle": 15.0, "rad": 180 / np.pi}
 _DOTTED = re.compile(r"^([-+]?\d+)\.(\d\d)\.(\d\d)")  # As CASA and Selavy write declinations.
-_DEGREES_PER_UNIT = {
-    **dict.fromkeys(("deg", "degree", "degrees", "dms"), 1.0),
-    **dict.fromkeys(("h", "hr", "hour", "hours", "hourangle", "hms"), 15.0),
-    **dict.fromkeys(("rad", "radian", "radians"), 180 / np.pi),
-}
+_PLAIN_MARKS = str.maketrans({",": ".", "\N{EN DASH}": "-", "\N{MINUS SIGN}": "-", "\xa0": " "})
+_NAMES_ITS_UNIT = re.compile("[hd\N{DEGREE SIGN}]")
+# What catalogues write for "no position", besides numbers as large as 1e20.
+_PLACEHOLDERS = [99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 99999, 999999]
+_LEADING_PART = re.compile(r"(ra|dec|de)([jb]?\d{4})?(?:h|hr|hours?|d|deg)([jb]?\d{4})?")
 
 
 class AmbiguousRightAscension(InputError):
     """Every RA is below 24 and nothing says whether it is in hours or degrees."""
 
 
+class _Angles(NamedTuple):
+    """A column's values, and how each was written."""
+
+    values: np.ndarray  # In degrees if the cell names its unit, and else in the leading unit.
+    names_unit: np.ndarray
+    is_sexagesimal: np.ndarray
+
+
 def read_positions(table: Table, roles: Mapping[str, str], ra_unit: str | None) -> np.ndarray:
-    """ICRS degrees, `(rows, 2)`, with NaN where the table has no position."""
+    """ICRS degrees, `(rows, 2)`, with NaN where the table has no position.
+
+    Raises:
+        AmbiguousRightAscension: Nothing tells hours from degrees.
+        InputError: A cell is no angle, or one of the two columns is missing.
+    """
     if ra_unit not in (None, *RA_UNITS):
         raise InputError(f"no RA unit {ra_unit!r}; choose deg or hour")
     if "ra" in roles and "dec" in roles:
-        ra, dec = (_whole_angle(table, roles[role]) for role in ("ra", "dec"))
-        frame = "fk4" if "1950" in ra.name else "icrs"
-        lon, lat = _right_ascension(table, ra, ra_unit), _degrees(dec)
+        columns = table[roles["ra"]], table[roles["dec"]]
+        frame = "fk4" if _is_b1950(columns[0]) else "icrs"
     elif "glon" in roles and "glat" in roles:
-        ra, dec, frame = table[roles["glon"]], table[roles["glat"]], "galactic"
-        lon, lat = _degrees(ra), _degrees(dec)
+        columns, frame = (table[roles["glon"]], table[roles["glat"]]), "galactic"
     elif "ra" in roles or "dec" in roles:
-        missing = "dec" if "ra" in roles else "ra"
+        missing, found = ("dec", roles["ra"]) if "ra" in roles else ("ra", roles["dec"])
         raise InputError(
-            f"it has no {missing} column; name it with `columns={{{missing!r}: NAME}}`"
+            f"it has no {missing} column to go with {found}; "
+            f"name it with `columns={{{missing!r}: NAME}}`"
         )
     else:
         return np.full((len(table), 2), np.nan)
-    for column, values, limit in ((ra, lon, 360), (dec, lat, 90)):
+
+    first, second = (_whole_angles(table, column) for column in columns)
+    is_missing = _is_missing(first.values, 360) | _is_missing(second.values, 90)
+    first.values[is_missing] = second.values[is_missing] = np.nan
+    lat = _degrees(columns[1], second)
+    if frame == "galactic":
+        lon = _degrees(columns[0], first)
+    else:
+        lon = _right_ascension(table, columns[0], first, ra_unit)
+    for column, values, limit in ((columns[0], lon, 360), (columns[1], lat, 90)):
         if (beyond := np.abs(values) > limit).any():
             raise cells.bad_cell(column, int(beyond.argmax()), f"is beyond {limit} degrees")
     if frame != "icrs":
@@ -63,87 +78,122 @@ def read_positions(table: Table, roles: Mapping[str, str], ra_unit: str | None) 
     return np.stack([lon % 360, lat], axis=1)
 
 
-def _whole_angle(table: Table, name: str) -> Column:
-    """The column itself, or sexagesimal text joined from the parts that CDS tables keep apart."""
-    parts = {"RAh": ("RAh", "RAm", "RAs"), "DEd": ("DEd", "DEm", "DEs")}.get(name, ())
-    columns = [cells.present(table[part]) for part in parts if part in table.colnames]
-    if len(columns) < 2:
-        return table[name]
-    signed = name == "DEd" and "DE-" in table.colnames
-    signs = cells.texts(table["DE-"]) if signed else [""] * len(table)
-    rows = zip(signs, *columns, strict=True)
-    return Column([(sign + " ".join(row)).strip() for sign, *row in rows], name)
+def _is_b1950(column: Column) -> bool:
+    """The name tells the equinox, or else the first one in the description."""
+    stated = re.search(r"1950|2000|ICRS", f"{column.name} {column.description or ''}")
+    return "fk4" in column.name.casefold() or bool(stated and stated[0] == "1950")
 
 
-def _stated_scale(column: Column) -> float | None:
-    unit = cells.unit_of(column) or bracketed_unit(column.name).replace(":", "").casefold()
-    if unit in _DEGREES_PER_UNIT:
-        return _DEGREES_PER_UNIT[unit]
-    if unit.strip("-"):
-        raise InputError(f"{column.name} is in {unit!r}, not in degrees, hours or radians")
-    key = column_key(column.name)
-    return 1.0 if "deg" in key else 15.0 if key.startswith("rah") else None
+def _is_missing(values: np.ndarray, limit: float) -> np.ndarray:
+    size = np.abs(values)
+    is_placeholder = np.isin(size.round(3), _PLACEHOLDERS) | (size >= 1e10)
+    return np.isnan(values) | (is_placeholder & (size > limit))
 
 
-def _angles(column: Column) -> tuple[np.ndarray, np.ndarray]:
-    """The values in the leading unit, and each one's notation: "" for decimal, "h", "d" or ":"."""
-    marks = np.full(len(column), "")
-    if column.dtype.kind in "fiu":
-        return cells.numbers(column), marks
+def _whole_angles(table: Table, column: Column) -> _Angles:
+    """The column's angles, with the minutes, seconds and sign that CDS tables keep apart."""
+    angles = _angles(column)
+    minutes, seconds, sign = _further_parts(table, column.name)
+    if minutes is None or (angles.values % 1 > 0).any():
+        return angles
+    fractions = [_angles(part).values for part in (minutes, seconds) if part is not None]
+    parts = [angles.values, *np.nan_to_num(fractions)]
+    is_negative = np.signbit(parts).any(axis=0)  # Also true of -0.
+    if sign is not None:
+        is_negative |= np.array([cell in ("-", "\u2212", "-1") for cell in cells.texts(sign)])
+    elif column.dtype.kind == "i" and is_negative.any():
+        is_zero = angles.values == 0
+        if is_zero.any() and not is_negative[is_zero].any():
+            problem = "is an integer, so it cannot be told from -0; add a column DE- of signs"
+            raise cells.bad_cell(column, int(is_zero.argmax()), problem)
+    size = sum(np.abs(part) / 60**place for place, part in enumerate(parts))
+    values = np.where(is_negative, -size, size)
+    values = np.where(_is_missing(angles.values, 90), np.nan, values)
+    return _Angles(values, angles.names_unit, np.ones(len(column), bool))
+
+
+def _further_parts(table: Table, name: str) -> tuple[Column | None, ...]:
+    """The columns of minutes, seconds and sign that go with one named like RAh or DEd."""
+    found = _LEADING_PART.fullmatch(column_key(name))
+    if not found:
+        return None, None, None
+    axis, before, after = found.groups("")
+    by_key = {column_key(re.sub(r"[-+]$", "sign", each)): each for each in table.colnames}
+
+    def part(*endings: str) -> Column | None:
+        keys = (axis + before + ending + after for ending in endings)
+        return next((table[by_key[key]] for key in keys if key in by_key), None)
+
+    return part("m", "min"), part("s", "sec"), part("sign")
+
+
+def _angles(column: Column) -> _Angles:
+    names_unit, is_sexagesimal = np.zeros((2, len(column)), bool)
+    if cells.is_numeric(column):
+        return _Angles(cells.numbers(column), names_unit, is_sexagesimal)
     values = np.empty(len(column))
     for row, cell in enumerate(cells.present(column)):
         try:
-            values[row] = cells.to_number(cell.removesuffix("°"))
-            marks[row] = "d" * cell.endswith("°")
+            values[row] = float(cell or "nan")
+            continue
         except ValueError:
-            found = _SEXAGESIMAL.fullmatch(_DOTTED.sub(r"\1:\2:\3", cell))
-            if not found:
-                raise cells.bad_cell(column, row, "is not an angle") from None
-            sign, whole, mark, *rest = found.groups("0")
-            minutes, seconds = map(cells.to_number, rest)
-            if minutes >= 60 or seconds > 60:
-                raise cells.bad_cell(column, row, "has more than 60 minutes or seconds") from None
-            values[row] = (1 if sign in "+" else -1) * (int(whole) + minutes / 60 + seconds / 3600)
-            marks[row] = {"h": "h", "d": "d", "°": "d"}.get(mark.lower(), ":")
-    return values, marks
+            text = cell.translate(_PLAIN_MARKS).lower()
+        try:
+            values[row] = float(text)
+        except ValueError:
+            names_unit[row], is_sexagesimal[row] = bool(_NAMES_ITS_UNIT.search(text)), True
+            values[row] = _sexagesimal(column, row, text)
+    return _Angles(values, names_unit, is_sexagesimal)
 
 
-def _degrees(column: Column) -> np.ndarray:
-    return _angles(column)[0] * (_stated_scale(column) or 1.0)
+def _sexagesimal(column: Column, row: int, text: str) -> float:
+    from astropy.coordinates import Angle, IllegalMinuteError, IllegalSecondError
+
+    text = _DOTTED.sub(r"\1:\2:\3", text).replace("''", '"')
+    if not _NAMES_ITS_UNIT.search(text):
+        text = re.sub("[ms'\"\N{PRIME}\N{DOUBLE PRIME}]", " ", text)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Seconds that were rounded up to 60.
+            return float(Angle(text, "deg").value)
+    except IllegalMinuteError, IllegalSecondError:
+        raise cells.bad_cell(column, row, "has more than 60 minutes or seconds") from None
+    except ValueError:
+        raise cells.bad_cell(column, row, "is not an angle") from None
 
 
-def _right_ascension(table: Table, column: Column, ra_unit: str | None) -> np.ndarray:
-    values, marks = _angles(column)
+def _stated_scale(column: Column) -> float | None:
+    """Degrees per unit, if the column's unit or name tells."""
+    axis = read_axis(column.name)
+    unit = stated_unit(column) or unit_named(axis.notation if axis else "")
+    if unit and unit not in _DEGREES_PER_UNIT:
+        raise InputError(f"{column.name} is in {unit!r}, not in degrees, hours or radians")
+    return _DEGREES_PER_UNIT.get(unit)
+
+
+def _degrees(column: Column, angles: _Angles) -> np.ndarray:
+    return angles.values * np.where(angles.names_unit, 1, _stated_scale(column) or 1)
+
+
+def _right_ascension(
+    table: Table, column: Column, angles: _Angles, ra_unit: str | None
+) -> np.ndarray:
+    values, names_unit, is_sexagesimal = angles
     scale = RA_UNITS[ra_unit] if ra_unit else _stated_scale(column)
-    decimal = values[(marks == "") & np.isfinite(values)]
-    keys = list(map(column_key, table.colnames))
-    # VizieR's added columns and the source finders' are degrees, with or without a unit.
-    known_degrees = column.name.startswith("_RA") or is_pybdsf(keys) or is_aegean(keys)
-    if decimal.size and not (scale or known_degrees) and (abs(decimal - 12) <= 12).all():
+    decimal = values[~is_sexagesimal & np.isfinite(values)]
+    could_be_hours = decimal.size and ((decimal >= 0) & (decimal <= 24)).all()
+    if could_be_hours and not scale and not _is_always_in_degrees(table, column):
         raise AmbiguousRightAscension(
             f"every decimal {column.name} is between 0 and 24, so it could be in hours or in "
             "degrees; pass `ra_unit='deg'` or `ra_unit='hour'`"
         )
-    scales = np.select([marks == "h", marks == "d", marks == ":"], [15, 1, scale or 15], scale or 1)
+    scales = np.select([names_unit, is_sexagesimal], [1, scale or 15], scale or 1)
     if (beyond := (scales == 15) & (values > 24)).any():
         problem = "is beyond 24 hours; pass `ra_unit='deg'` if it is in degrees"
         raise cells.bad_cell(column, int(beyond.argmax()), problem)
     return values * scales
 
 
-def read_sizes(table: Table, roles: Mapping[str, str]) -> np.ndarray:
-    """Angular sizes in arcseconds. They are NaN where the column or its unit is unknown."""
-    unknown = np.full(len(table), np.nan)
-    if "size" not in roles:
-        return unknown
-    column = table[roles["size"]]
-    keys = list(map(column_key, table.colnames))
-    usual = "deg" if is_pybdsf(keys) and column_key(column.name) == "maj" else "arcsec"
-    unit = units.Unit(column.unit or bracketed_unit(column.name) or usual, parse_strict="silent")
-    if not unit.is_equivalent(units.arcsec):
-        return unknown
-    # Catalogues write upper limits and remarks among their sizes; those are no reason to stop.
-    if column.dtype.kind not in "fiu":
-        sizes = (re.fullmatch(r"[\d.,]+(e[-+]?\d+)?", cell, re.I) for cell in cells.texts(column))
-        column = Column([size[0] if size else "" for size in sizes], column.name)
-    return cells.numbers(column) * unit.to(units.arcsec)
+def _is_always_in_degrees(table: Table, column: Column) -> bool:
+    """VizieR's added columns and the source finders' are degrees, with or without a unit."""
+    is_known_name = column.name.startswith(("_RA", "ALPHA_", "ALPHAWIN_"))
+    return is_known_name or is_pybdsf(table.colnames) or is_aegean(table.colnames)

@@ -1,103 +1,182 @@
-"""Reads delimited text as people save it: any usual separator, titles, gaps and unit rows."""
+"""Reads tables that are text: astropy's formats, sky models, and delimited or aligned columns."""
 
 import csv
+import io
 import re
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import NamedTuple
 
-import numpy as np
-from astropy import units
-from astropy.table import Column, Table
+from astropy.table import Table
 
-from tfrecords_builder.catalogue.tables.columns import recognise
-from tfrecords_builder.util import limits
+from tfrecords_builder.catalogue.tables.rows import (
+    HEADER_SEARCH_ROWS,
+    NoHeader,
+    header_score,
+    is_decoration,
+    table_from_rows,
+)
 from tfrecords_builder.util.errors import InputError
 
+_IPAC_TYPES = "char|double|real|float|int|integer|long|date|[cdrfil]"
+# The line by which each of astropy's text formats announces itself.
+_ASTROPY_FORMATS = {
+    "ascii.ecsv": re.compile(r"\A\s*# %ECSV"),
+    "ascii.cds": re.compile(r"(?im)^\s*byte-by-byte description"),
+    "ascii.sextractor": re.compile(r"\A# +1 [A-Z_]+\b.*\n# +\d+ [A-Z_]+"),
+    "ascii.ipac": re.compile(rf"(?im)^\|.*\|\s*\n(\|[ -]*({_IPAC_TYPES})[ -]*)+\|\s*$"),
+    "ascii.rdb": re.compile(r"(?im)^\d*[sn](\t\d*[sn])+\r?$"),
+}
+_SKY_MODEL_HEADER = re.compile(r"(?im)^(?:format\s*=\s*(.+)|#\s*\((.+)\)\s*=\s*format\s*)$")
+_COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[]*\])")
 _SEPARATORS = ",;\t| "
-_HEADER_SEARCH_LINES = 500
-_UNIT = re.compile(r"[\[(\"]*(deg\w*|h|hours?|rad|h:?m:?s|d:?m:?s)[\])\"]*", re.IGNORECASE)
+_COMMENTED_UNITS = re.compile(r"#.*\[deg\]")  # Selavy's.
+_HEAD_CHARACTERS = 200_000
+# The search for a header ends this soon after one with two known names and a row that fits.
+_CONVINCING, _LINES_PAST_HEADER = 4, 20
 
 
-def read_text_table(path: Path, chosen: Mapping[str, str]) -> Table:
-    """The table with every cell as text, so that ids such as 007 stay as they are."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        line, separator, names = _find_header(list(islice(file, _HEADER_SEARCH_LINES)), chosen)
-        file.seek(0)
-        body: Iterator[str] = islice(file, line + 1, None)
-        if separator == " ":
-            body = (text.strip().expandtabs(1) for text in body)
-        rows = list(islice(_rows(body, separator, names, line + 1), limits.TABLE_ROWS + 1))
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    names: list[str]
 
-    roles = recognise(names, chosen)
-    column_units = [""] * len(names)
-    longitude = roles.get("ra", roles.get("glon"))
-    if rows and longitude and _UNIT.fullmatch(rows[0][names.index(longitude)]):
-        column_units = [unit.strip('[]()"-') for unit in rows.pop(0)]
-    table = Table()
-    for number, (name, unit) in enumerate(zip(names, column_units, strict=True)):
-        values = [row[number] for row in rows]
-        if name in table.colnames and name in roles.values():
-            raise InputError(f"two columns are named {name!r}; rename or remove one")
-        if name or any(values):
-            # Objects, because fixed-width text would pad every cell to the longest.
-            column = Column(np.array(values, object), name or f"col{number + 1}")
-            column.unit = units.Unit(unit, parse_strict="silent") if unit else None
-            table.add_column(column, rename_duplicate=True)
-    return table
+
+class _RaggedRow(InputError):
+    """A row has other cells than the header names."""
+
+
+def read_text_table(text: str, chosen: Mapping[str, str]) -> Table:
+    """The table in `text`. Unless its format declares types, every cell stays text."""
+    head = text[:_HEAD_CHARACTERS]
+    lines = list(io.StringIO(text, newline=""))
+    for kind, announcement in _ASTROPY_FORMATS.items():
+        if announcement.search(head):
+            return Table.read([line.rstrip("\r\n") for line in lines], format=kind, guess=False)
+    if found := _SKY_MODEL_HEADER.search(head):
+        fields = found[1] or found[2]
+        if header_score(fields.split(","), chosen) > 1:
+            return _read_sky_model(fields, text[found.end() :].splitlines(), chosen)
+    header = _find_header(lines[:HEADER_SEARCH_ROWS], chosen)
+    try:
+        return table_from_rows(header.names, _delimited_rows(lines, header), chosen)
+    except _RaggedRow:
+        if header.separator == " " and (rows := _aligned_rows(lines, header)):
+            return table_from_rows(header.names, rows, chosen)
+        raise
+
+
+def _read_sky_model(fields: str, lines: Iterable[str], chosen: Mapping[str, str]) -> Table:
+    """The format of LOFAR's tools, which PyBDSF and WSClean write. Its header holds defaults."""
+    parts = [field.partition("=") for field in _COMMA_OUTSIDE_BRACKETS.split(fields)]
+    names = [name.strip() for name, _, _ in parts]
+    defaults = [default.strip().strip("'\"") for _, _, default in parts]
+    rows = []
+    for line in lines:
+        given = [cell.strip() for cell in _COMMA_OUTSIDE_BRACKETS.split(line)]
+        given += [""] * (len(names) - len(given))
+        is_patch = not dict(zip(map(str.lower, names), given, strict=False)).get("name", True)
+        if not (is_patch or is_decoration(given) or line.startswith("#")):
+            rows.append([cell or default for cell, default in zip(given, defaults, strict=False)])
+    return table_from_rows(names, rows, chosen)
 
 
 def _split(line: str, separator: str) -> list[str]:
-    text = line.strip("\r\n").lstrip("#")
+    text = line.strip("\r\n")
     if separator == " ":
         text = text.strip().expandtabs(1)
     cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
-def _find_header(lines: list[str], chosen: Mapping[str, str]) -> tuple[int, str, list[str]]:
+def _find_header(lines: list[str], chosen: Mapping[str, str]) -> _Header:
     """The line and separator that show the most known column names."""
     best, header = (0, False), None
     for number, line in enumerate(lines):
+        if (
+            header
+            and best[0] >= _CONVINCING
+            and best[1]
+            and number > header.line + _LINES_PAST_HEADER
+        ):
+            break
         for separator in _SEPARATORS:
             if separator == " " and any(other in line for other in ",;|"):
                 continue
-            names = _split(line, separator)
-            roles = recognise(names, chosen).keys()
-            locates = bool(roles & {"id", "file", "ra", "glon"})
-            below = (other for other in lines[number + 1 :] if other.strip() and other[0] != "#")
+            names = _split(line.removeprefix("#").lstrip("#"), separator)
+            if not (score := header_score(names, chosen)):
+                continue
             # A title can hold such words too, but the next line does not then match it in width.
-            fits = locates and len(_split(next(below, line), separator)) == len(names)
-            if locates and (score := (len(roles) + fits * 2, line[0] != "#")) > best:
-                best, header = score, (number, separator, names)
+            below = (each for each in lines[number + 1 :] if _may_be_row(each))
+            fits = len(_split(next(below, line), separator)) == len(names)
+            if (rank := (score + 2 * fits, not line.startswith("#"))) > best:
+                best, header = rank, _Header(number, separator, names)
     if header is None:
-        raise InputError(
-            "found no header row; add one that names the columns (id, ra, dec, label, file), "
-            "or name yours with `columns`"
-        )
+        raise NoHeader
     return header
 
 
-def _rows(
-    lines: Iterator[str], separator: str, names: list[str], lines_above: int
-) -> Iterator[list[str]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for raw in reader:
-            row = [cell.strip() for cell in raw]
-            if row and row[0].startswith("#"):
-                if "[deg]" in row:  # Selavy's units.
-                    row = row[1:] if row[0] == "#" else [row[0][1:], *row[1:]]
-                elif len(row) != len(names) or row[0][1:2] in " #":
-                    continue
-            if row == names or not any(cell.strip("-=") for cell in row):
-                continue
-            if any(row[len(names) :]) or (separator == " " and len(row) != len(names)):
-                raise InputError(
-                    f"line {lines_above + reader.line_num} has {len(row)} cells and the header "
-                    f"{len(names)}; put quotes around any value that holds {separator!r}"
+def _may_be_row(line: str) -> bool:
+    return not (line.startswith("#") or is_decoration([line]))
+
+
+def _is_comment(line: str, header: _Header) -> bool:
+    """An id may start with #, so such a line is a row if it is as full as one and has no space."""
+    if not line.startswith("#"):
+        return False
+    row = _split(line, header.separator)
+    is_row = len(row) == len(header.names) and (len(row) == 1 or any(row[1:]))
+    starts_with_word = line[1:2] != " " and (header.separator != " " or row[0].strip("#"))
+    return not (is_row and starts_with_word)
+
+
+def _body(lines: list[str], header: _Header) -> Iterator[tuple[int, str]]:
+    """The lines under the header, and their numbers."""
+    for number, line in enumerate(islice(lines, header.line + 1, None), header.line + 2):
+        is_units = number == header.line + 2 and _COMMENTED_UNITS.match(line)
+        yield number, f" {line[1:]}" if is_units else line
+
+
+def _delimited_rows(lines: list[str], header: _Header) -> Iterator[list[str]]:
+    separator, width = header.separator, len(header.names)
+    # Spaces around a cell are padding if the names have them too, and else part of the cell.
+    is_padded = separator == " " or f"{separator} " in lines[header.line]
+    is_padded |= f" {separator}" in lines[header.line]
+    body = _body(lines, header)
+    for number, line in body:
+        if _is_comment(line, header):
+            continue
+        if separator == " ":
+            line = line.strip().expandtabs(1)
+        record = chain([line], (more for _, more in body))  # A quoted cell may span lines.
+        skip_spaces = is_padded or f'{separator} "' in line
+        try:
+            row = next(
+                csv.reader(record, delimiter=separator, skipinitialspace=skip_spaces, strict=True)
+            )
+        except csv.Error as error:
+            raise InputError(f"line {number} cannot be read ({error}); check its quotes") from None
+        if is_padded:
+            row = [cell.strip() for cell in row]
+        if len(row) == width:
+            yield row
+        elif not is_decoration(row):
+            if separator == " " or "".join(row[width:]).strip():
+                raise _RaggedRow(
+                    f"line {number} has {len(row)} cells and the header {width}; "
+                    f"put quotes around any value that holds {separator!r}"
                 )
-            yield (row + [""] * (len(names) - len(row)))[: len(names)]
-    except csv.Error as error:
-        line = lines_above + reader.line_num
-        raise InputError(f"line {line} cannot be read ({error}); check its quotes") from None
+            yield (row + [""] * width)[:width]
+
+
+def _aligned_rows(lines: list[str], header: _Header) -> list[list[str]] | None:
+    """The rows of a table with gaps or spaces in its cells, if each stands under its name."""
+    import pandas  # Slow to import.
+
+    body = [line for _, line in _body(lines, header) if _may_be_row(line)]
+    text = "".join([re.sub("^#", " ", lines[header.line]), *body])
+    frame = pandas.read_fwf(
+        io.StringIO(text), header=None, dtype=str, na_filter=False, infer_nrows=len(body) + 1
+    )
+    names, *rows = frame.to_numpy().tolist()
+    return rows if names == header.names else None

@@ -1,0 +1,77 @@
+"""Reads the tables in a FITS file, and tells a catalogue from an image."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from astropy.io import fits
+from astropy.table import Table
+from astropy.time import Time
+from astropy.utils.data import get_readable_fileobj
+
+from tfrecords_builder.catalogue.tables import cells
+from tfrecords_builder.catalogue.tables.columns import has_position, recognise
+from tfrecords_builder.util import limits
+
+SIGNATURE = b"SIMPLE  ="
+# With a column's number, the keyword by which we mark text that holds backslash escapes.
+ESCAPED = "TESC"
+
+_HEAD_BYTES = 5 * 2880
+_END_CARD = b"END".ljust(80)
+_SKY_IMAGE = re.compile(rb"\A.{160}NAXIS   = +[2-9].*CTYPE1  =|ZIMAGE  =", re.DOTALL)
+
+
+def holds_fits_table(path: Path) -> bool:
+    """Whether a file is a FITS catalogue rather than an image."""
+    try:
+        with path.open("rb") as file, get_readable_fileobj(file, encoding="binary") as unpacked:
+            head = unpacked.read(_HEAD_BYTES)
+        # Most images show what they are at once, which matters among thousands of them.
+        first_headers = b"".join(head.split(_END_CARD)[:2])
+        if not head.startswith(SIGNATURE) or _SKY_IMAGE.search(first_headers):
+            return False
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as file,
+            fits.open(file) as hdus,
+        ):
+            return _is_catalogue(hdus)
+    except Exception:  # The image reader names the fault.
+        return False
+
+
+def _is_catalogue(hdus: fits.HDUList) -> bool:
+    """An image may come with a table of beams, and a catalogue with a picture that has no WCS."""
+    filled = [hdu for hdu in hdus if hdu.header.get("NAXIS", 0) >= 2]
+    for hdu in filled:
+        if hdu.is_image and "CTYPE1" in hdu.header:
+            return False
+        if not hdu.is_image and has_position(recognise(hdu.columns.names, {})):
+            return True
+    return bool(filled) and not any(hdu.is_image for hdu in filled)
+
+
+def fits_tables(path: Path) -> Iterator[Table]:
+    """Each table in a FITS file, which may be gzipped."""
+    with path.open("rb") as file, fits.open(file, memmap=False, character_as_bytes=True) as hdus:
+        for hdu in hdus:
+            if not hdu.is_image:
+                limits.enforce(hdu.header["NAXIS2"], limits.TABLE_ROWS, "it has {} rows")
+                limits.enforce(hdu.size, limits.TABLE_BYTES, "it has {} bytes")
+                yield _read(hdu)
+
+
+def _read(hdu: fits.BinTableHDU) -> Table:
+    # Without this test astropy would also turn any plain column that is called TIME into dates.
+    holds_times = "TIMESYS" in hdu.header or any(hdu.header["TCTYP*"].values())
+    table = Table.read(hdu, astropy_native=holds_times)
+    for column in table.itercols():
+        if isinstance(column, Time):  # FITS keeps no format.
+            column.format, column.precision = "isot", 6
+    for number, name in enumerate(hdu.columns.names, 1):
+        if hdu.header.get(f"{ESCAPED}{number}"):
+            texts = cells.exact_texts(table[name])
+            table[name] = [text.encode().decode("unicode_escape") for text in texts]
+    return table

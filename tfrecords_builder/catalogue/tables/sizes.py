@@ -1,0 +1,103 @@
+"""Finds a catalogue's angular sizes, and tells them from sizes in kpc, pixels or bytes."""
+
+import logging
+import re
+from collections.abc import Mapping
+
+import numpy as np
+from astropy import units
+from astropy.table import Column, Table
+
+from tfrecords_builder.catalogue.tables import cells
+from tfrecords_builder.catalogue.tables.columns import is_aegean, is_pybdsf
+from tfrecords_builder.catalogue.tables.names import column_key, stated_unit, unit_named, words_of
+from tfrecords_builder.util.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_USUAL_NAMES = (
+    *("las", "lae", "angularsize", "angsize", "largestangularsize", "size"),
+    *("lgzsize", "compositesize", "lmdecsize", "majaxis", "majoraxis", "maj", "major"),
+)
+_REDSHIFT = re.compile(r".*redshift.*|z(best|sp|spec|ph|phot)?|(spec|photo?)z")
+_A_NUMBER = re.compile(r"\d[\d.,'\u2019\s]*(e[-+]?\d+)?|[.,]\d+", re.IGNORECASE)
+_LARGEST_USUAL_ARCSEC = 3600
+# PyBDSF writes degrees, and catalogues made from its output often turn them into arcseconds.
+_LARGEST_USUAL_DEGREES = 0.25
+
+
+def read_sizes(table: Table, roles: Mapping[str, str], usual_mark: str) -> tuple[str, np.ndarray]:
+    """The name of the column of angular sizes, or "", and each size in arcseconds, or NaN.
+
+    Args:
+        table: The catalogue.
+        roles: Its known columns. A `size` among them is the user's choice, and "" means none.
+        usual_mark: The table's decimal mark, if it is known.
+
+    Raises:
+        InputError: The chosen column is not an angle.
+    """
+    is_chosen = "size" in roles
+    for name in filter(None, [roles["size"]] if is_chosen else _candidates(table)):
+        stated = stated_unit(table[name])
+        unit = units.Unit(stated or "arcsec", parse_strict="silent")
+        if not unit.is_equivalent(units.arcsec):
+            if is_chosen:
+                raise InputError(f"{name} is in {stated}, which is no angle; choose another size")
+            continue
+        sizes = _positive_numbers(table[name], usual_mark)
+        if not (stated or is_chosen) and (doubt := _doubt(table, name, sizes)):
+            logger.info(
+                "The column %s is not taken for an angular size, as it has no unit and %s. "
+                "If it is in arcseconds, name it size_arcsec.",
+                name,
+                doubt,
+            )
+            continue
+        if not stated and _is_pybdsf_in_degrees(table, name, sizes):
+            unit = units.deg
+        return name, sizes * unit.to(units.arcsec)
+    return "", np.full(len(table), np.nan)
+
+
+def _candidates(table: Table) -> list[str]:
+    """The columns that are named like sizes, the likeliest first."""
+    usual = (*_USUAL_NAMES, "a") if is_aegean(table.colnames) else _USUAL_NAMES
+    places = {}
+    for name in table.colnames:
+        words = words_of(name)
+        key = "".join(words[:-1] if words[1:] and unit_named(words[-1]) else words)
+        key = key.removesuffix("arcsec")
+        if key in usual and table[name].ndim == 1:
+            is_plainly_size = key == "size" and stated_unit(table[name])
+            places[name] = -1 if is_plainly_size else usual.index(key)
+    return sorted(places, key=places.__getitem__)
+
+
+def _positive_numbers(column: Column, usual_mark: str) -> np.ndarray:
+    """Catalogues write upper limits, remarks and -999 among their sizes. Those become NaN."""
+    if not cells.is_numeric(column):
+        kept = [cell if _A_NUMBER.fullmatch(cell) else "" for cell in cells.texts(column)]
+        column = Column(np.array(kept, object), column.name)
+    sizes = cells.numbers(column, usual_mark)
+    return np.where((sizes > 0) & np.isfinite(sizes), sizes, np.nan)
+
+
+def _doubt(table: Table, name: str, sizes: np.ndarray) -> str:
+    """Why a column that is called just `size` is probably no angle, or ""."""
+    known = sizes[np.isfinite(sizes)]
+    keys = set(map(column_key, table.colnames))
+    if column_key(name) != "size" or not known.size:
+        return ""
+    if any(map(_REDSHIFT.fullmatch, keys)):
+        return "stands beside redshifts, so it may be in kpc"
+    if {"width", "height"} <= keys or (known.size > 3 and np.ptp(known) == 0):
+        return "seems to describe the images"
+    if np.median(known) > _LARGEST_USUAL_ARCSEC:
+        return "would make most sources over a degree wide"
+    return ""
+
+
+def _is_pybdsf_in_degrees(table: Table, name: str, sizes: np.ndarray) -> bool:
+    is_fitted_axis = is_pybdsf(table.colnames) and column_key(name) == "maj"
+    return is_fitted_axis and bool(np.sum(sizes < _LARGEST_USUAL_DEGREES) * 2 > np.sum(sizes > 0))
