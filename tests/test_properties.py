@@ -1,5 +1,7 @@
 """What must hold for any input, tried on seeded random ones."""
 
+import csv
+
 import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
@@ -8,6 +10,8 @@ from astropy.table import Table
 import radgalkeras as rg
 from radgalkeras.views.views import random_views, upright_views
 from tests.helpers import sources_of, write_fits
+from tfrecords_builder.catalogue.tables import cells
+from tfrecords_builder.catalogue.tables.table_file import read_table
 from tfrecords_builder.imaging import sky
 from tfrecords_builder.records.split import SPLITS, assign_splits, leaking, shuffle_keys
 
@@ -92,3 +96,35 @@ def test_views_lie_in_range_and_ignore_units_and_the_rest_of_the_batch(seed):
         assert first.shape[1:3] == views.shape
         assert first.min() == 0 and np.allclose(first.max(axis=(1, 2, 3)), 1)
         assert np.allclose(first[:2], second[:2], atol=1e-4) and not second[2].any()
+
+
+def awkward_cells(rng, count):
+    """Columns of text that a reader or a writer may retype, drop or choke on."""
+    pieces = [*"#=+-@'\"\\,;| \t\n\r\x01\x1b\x7f\x85<&é星\U0001f52d", "\\x41", "a", "0", "1.10"]
+    look_alikes = ["12E3", "1.10", "007", "1e5", "+5", "-0", "1_0", "nan", "NA", "9" * 20, "--", ""]
+    columns = {"name": ["".join(rng.choice(pieces, 2)) + f"x{n}" for n in range(count)]}
+    columns["text"] = ["".join(rng.choice(pieces, rng.integers(4))) for _ in range(count)]
+    for number in range(4):
+        columns[f"code {number}"] = rng.choice(rng.choice(look_alikes, 2), count).tolist()
+    for spec in ("", ".3f", "+.2e", ".4g", ".0f"):
+        values = rng.normal(size=count) * 10.0 ** rng.integers(-4, 6, count)
+        columns[f"number{spec}"] = [format(x, spec) * (rng.random() > 0.1) for x in values.tolist()]
+    return columns
+
+
+def test_every_cell_comes_back_from_predict_as_it_went_in(seed, tmp_path):
+    columns = awkward_cells(np.random.default_rng(seed), 40) | {"file": ["gone.fits"] * 40}
+    with (tmp_path / "t.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = zip(*columns.values(), strict=True)
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([columns, *rows])
+    classifier = rg.load_classifier("first")
+    for suffix in ("csv", "ecsv", "fits", "vot", "parquet"):
+        rg.predict(classifier, tmp_path / "t.csv", tmp_path / f"out.{suffix}")
+        back = read_table(tmp_path / f"out.{suffix}", {})
+        for name, given in columns.items():
+            if cells.is_numeric(back[name]):
+                assert not {"12E3", "1.10", "007", "1e5", "1_0"} & set(given)
+                expected = [float(cell or "nan") for cell in given]
+                np.testing.assert_array_equal(cells.numbers(back[name]), expected)
+            else:
+                assert cells.exact_texts(back[name]) == given, (suffix, name)
