@@ -18,7 +18,7 @@ from tfrecords_builder.imaging.simulate import sky_header
 FAULTS = ("dead link", "html", "blank", "stall", "cut", "503")
 FORM = b"""<html><form action="runquery.pl"><input type="text" name="pixels" value="300">
 <select name="survey" id="Radio" multiple><option>VLA FIRST (1.4 GHz)</option><option>NVSS</option>
-<option>GB6 (4850MHz)</option></select></form></html>"""
+<option>SUMSS 843 MHz</option><option>GB6 (4850MHz)</option></select></form></html>"""
 SOUTHERN_LIMIT = -40
 
 
@@ -26,9 +26,21 @@ def sky_image(ra, dec, side):
     return galaxy(seed=zlib.crc32(f"{ra:.3f} {dec:.3f}".encode()), side=side, size=side * 0.6)
 
 
-def fits_bytes(image, ra, dec):
+def hips_cards(query):
+    """What sets hips2fits's header apart. Its reference pixel is half a pixel off the middle."""
+    width = int(query["width"])
+    scale = float(query["fov"]) / width
+    cards = {"CRPIX1": width / 2, "CRPIX2": width / 2, "CDELT1": -scale, "CDELT2": scale}
+    return cards | {"BUNIT": None, "HISTORY": f"From HiPS {query['hips']} (A survey)"}
+
+
+def fits_bytes(image, ra, dec, cards):
     header = sky_header(ra, dec, len(image))
-    del header["BMAJ"], header["BMIN"], header["SURVEY"]
+    for keyword, value in ({"BMAJ": None, "BMIN": None, "SURVEY": None} | cards).items():
+        if value is None:
+            del header[keyword]
+        else:
+            header[keyword] = value
     encoded = io.BytesIO()
     fits.writeto(encoded, image, header)
     return encoded.getvalue()
@@ -42,6 +54,7 @@ class SkyServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.form, self.files, self.tables = FORM, {}, {}
         self.next_faults, self.fault_share, self.rng = [], 0.0, random.Random(0)
+        self.sky = sky_image
         self.queries, self.delivered = [], Counter()
         self.closing = threading.Event()
 
@@ -76,9 +89,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.send({"html": b"<html>Sorry</html>", "blank": blank, None: body}[fault])
         return fault is None
 
-    def send_image(self, ra, dec, side, covered=True):
-        blank = fits_bytes(np.full((side, side), np.nan, "f"), ra, dec)
-        image = fits_bytes(sky_image(ra, dec, side), ra, dec) if covered else blank
+    def send_image(self, ra, dec, side, covered=True, **cards):
+        blank = fits_bytes(np.full((side, side), np.nan, "f"), ra, dec, cards)
+        image = fits_bytes(self.server.sky(ra, dec, side), ra, dec, cards) if covered else blank
         if self.send_with_faults(image, blank):
             self.server.delivered[ra, dec] += 1
 
@@ -104,7 +117,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send(encoded.getvalue())
         elif name == "hips2fits":
             ra, dec = float(query["ra"]), float(query["dec"])
-            self.send_image(ra, dec, int(query["width"]), covered=dec > SOUTHERN_LIMIT)
+            self.send_image(ra, dec, int(query["width"]), dec > SOUTHERN_LIMIT, **hips_cards(query))
         elif path := self.server.files.get(unquote(url.path)):
             self.send_with_faults(path.read_bytes())
         else:

@@ -34,7 +34,7 @@ class SurveyReader:
             raise InputError(f"{survey.name} cannot be downloaded; cut it with `mosaic`")
         self._service = (SkyView if survey.service == "skyview" else Hips2Fits)(survey)
         pixel_scale = survey.pixel_scale or given.pixel_scale
-        self._given = Facts(pixel_scale, given.beam, survey.unit, survey.name)
+        self._given = Facts(pixel_scale, given.beam, survey=survey.name)
 
     def locate(self, sources: Sequence[Source], side: int | Framing) -> list[Location]:
         if not any(source.has_position for source in sources):
@@ -61,7 +61,8 @@ class SurveyReader:
     def _download(self, source: Source, side: int | Framing, cache: Path) -> _Download:
         survey = self._survey
         beam = self._given.beam or survey.beam_at(source.dec) or UNKNOWN_BEAM
-        width = side_to_read(side, source, self._given.pixel_scale or math.nan, beam)
+        side = side_to_read(side, source, self._given.pixel_scale or math.nan, beam)
+        width = self._service.width_for(side)
         server = hashlib.sha256(self._service.url.encode()).hexdigest()[:8]
         folder = cache / f"{survey_key(survey.name)}-{width}-{server}" / f"{source.dec:+.0f}"
         name = f"{source.ra:.6f}{source.dec:+.6f}.{'png' if survey.colour else 'fits'}"
@@ -77,8 +78,10 @@ class SurveyReader:
 class _Download:
     """Each call is one attempt to fetch a cutout into `path`."""
 
-    def __init__(self, service: SkyView | Hips2Fits, source: Source, side: int, path: Path) -> None:
-        self._service, self._source, self._side, self.path = service, source, side, path
+    def __init__(
+        self, service: SkyView | Hips2Fits, source: Source, width: int, path: Path
+    ) -> None:
+        self._service, self._source, self._width, self.path = service, source, width, path
         self._misses = 0
 
     @property
@@ -94,7 +97,7 @@ class _Download:
 
     def __call__(self) -> None:
         try:
-            content = self._service.fetch(self._source.ra, self._source.dec, self._side)
+            content = self._service.fetch(self._source.ra, self._source.dec, self._width)
             save_image(content, self.path)
         except web.NotFound:
             self._misses += 1

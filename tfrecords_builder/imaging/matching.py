@@ -2,16 +2,18 @@
 
 import functools
 import math
+import re
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from tfrecords_builder.imaging.cutout import Cutout
-from tfrecords_builder.imaging.preprocessing import SURE_SIGMAS, Array
+from tfrecords_builder.imaging.preprocessing import SURE_SIGMAS, Array, level
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA, SURVEYS, beam_width, find_survey
 from tfrecords_builder.util.errors import InputError
 
-_JANSKYS = {"jy/beam": 1.0, "mjy/beam": 1e-3, "ujy/beam": 1e-6}
+_JANSKYS = {"jy": 1.0, "mjy": 1e-3, "ujy": 1e-6, "microjy": 1e-6}
+_PER_BEAM = re.compile(r"/(beam|bm)|(beam|bm)-1")
 _FLOOD_SIGMAS = 1.5
 _KERNEL_SIGMAS = 4.0
 _FEWEST_PIXELS_A_BEAM, _MOST_PIXELS_A_BEAM = 2, 50
@@ -71,17 +73,18 @@ def choose_target(options: MatchOptions) -> Target | None:
 def match(cutout: Cutout, target: Target, side: int) -> Cutout | str:
     """The cutout in the target's beam, pixels and Jy/beam, or the reason why it cannot be.
 
-    The result holds no noise, and is at most `side` wide. Its flux density is the emission's.
+    The result holds no noise or background, and is at most `side` wide. Its flux density is the
+    emission's.
     """
     if reason := _obstacle(cutout, target):
         return reason
-    image = _emission(cutout.pixels[..., 0], cutout.noise)
+    image = _emission(*level(cutout.pixels[..., 0]))
     if not image.any():
         return f"nothing in it reaches {SURE_SIGMAS:g} times the noise, so it cannot be matched"
     beam = float(beam_width(cutout.beam))
     blur = math.sqrt(max(target.beam**2 - beam**2, 0)) / FWHM_PER_SIGMA / cutout.pixel_scale
     weights = _blur_and_regrid(len(image), blur, target.pixel_scale / cutout.pixel_scale, side)
-    gain = (target.beam / beam) ** 2 * _JANSKYS[_unit_key(cutout.unit)]
+    gain = (target.beam / beam) ** 2 * _janskys_in(cutout.unit)
     return cutout._replace(
         pixels=(gain * weights @ image @ weights.T).astype(np.float32)[..., None],
         noise=target.noise,
@@ -92,16 +95,18 @@ def match(cutout: Cutout, target: Target, side: int) -> Cutout | str:
     )
 
 
-def _unit_key(unit: str) -> str:
-    return unit.casefold().replace(" ", "").replace(".", "").replace("beam-1", "/beam")
+def _janskys_in(unit: str) -> float:
+    """The Jy/beam in a header's unit, or NaN. Radio software spells it as astropy cannot read."""
+    flux, count = _PER_BEAM.subn("", re.sub(r"[\s.*^()]", "", unit.casefold()))
+    return _JANSKYS.get(flux, math.nan) if count == 1 else math.nan
 
 
 def _obstacle(cutout: Cutout, target: Target) -> str:
     if cutout.is_picture:
         return "a picture has lost its flux scale, so only FITS images can be matched"
     if not math.isfinite(cutout.beam[0] * cutout.pixel_scale):
-        return "its header gives no beam (BMAJ) or no pixel scale, so it cannot be matched"
-    if _unit_key(cutout.unit) not in _JANSKYS:
+        return "matching needs its beam and pixel scale; give `beam` and `pixel_scale`"
+    if math.isnan(_janskys_in(cutout.unit)):
         return f"its BUNIT is {cutout.unit!r}, and matching needs Jy/beam, mJy/beam or uJy/beam"
     if max(cutout.beam) > _SAME_BEAM * target.beam:
         return (

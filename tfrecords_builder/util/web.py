@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import requests
 
@@ -27,8 +27,29 @@ class NotFound(FetchFailed):
     """The service says that it has no such thing."""
 
 
-def request(method: str, url: str, limit: int = 0, **options: Any) -> requests.Response:
-    """One attempt, whose reply is whole, successful and at most `limit` bytes long."""
+class Reply(NamedTuple):
+    """A reply's body, and the address that it came from after any redirects."""
+
+    content: bytes
+    url: str
+
+
+def request(method: str, url: str, limit: int = 0, **options: Any) -> Reply:
+    """Make one attempt at a request.
+
+    Args:
+        method: "GET" or "POST".
+        url: The address.
+        limit: The most bytes that the reply may have. The default is the limit for one image.
+        **options: Keywords for `requests`, such as `params` and `data`.
+
+    Returns:
+        The whole of a successful reply.
+
+    Raises:
+        FetchFailed: The service failed, was too slow, or could not be reached.
+        InputError: The reply is longer than `limit`.
+    """
     if not hasattr(_local, "session"):
         _local.session = requests.Session()
     deadline = time.monotonic() + 10 * TIMEOUT_SECONDS
@@ -49,8 +70,7 @@ def request(method: str, url: str, limit: int = 0, **options: Any) -> requests.R
         raise FetchFailed("the service did not answer in time") from None
     except requests.RequestException:
         raise FetchFailed(f"no connection to {url.partition('?')[0]}, or it was cut") from None
-    response._content = bytes(body)
-    return response
+    return Reply(bytes(body), response.url)
 
 
 def with_retries[Result](

@@ -5,14 +5,16 @@ import threading
 import time
 import warnings
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
+from astropy.io import fits
 from astropy.table import Table
 
 import radgalkeras as rg
-from tests.helpers import content, sources_of
+from tests.helpers import content, cutout_of, sources_of
 from tests.sky_server import FAULTS, SkyServer, sky_image
 from tfrecords_builder.catalogue import datasets
 from tfrecords_builder.util import limits, web
@@ -41,10 +43,12 @@ def server(monkeypatch):
 
 @pytest.fixture
 def download(server, tmp_path):
-    def download(rows="a,150.1234567,20.7654321", survey="first"):
+    def download(rows="a,150.1234567,20.7654321", survey="first", **options):
         (tmp_path / "t.csv").write_text(f"id,ra,dec\n{rows}\n")
         out = tmp_path / "out"
-        return rg.build_records(tmp_path / "t.csv", out, survey=survey, field=20, overwrite=True)
+        return rg.build_records(
+            tmp_path / "t.csv", out, survey=survey, field=20, overwrite=True, **options
+        )
 
     return download
 
@@ -80,9 +84,49 @@ def test_hips2fits(server, download):
     assert download(survey="LoTSS").manifest.beam == [6, 6]
     query = server.queries[0]
     assert (query["hips"], query["ra"]) == ("astron.nl/P/lotss_dr2_high", "150.1234567")
-    assert float(query["fov"]) * 3600 == pytest.approx(30 * 1.5)
+    assert float(query["fov"]) * 3600 == pytest.approx(int(query["width"]) * 1.5)
     colour = download(survey="SDSS").manifest
     assert (colour.channels, colour.pixels, colour.pixel_scale) == (3, "png", 0.396)
+
+
+def test_a_hips2fits_cutout_is_centred_on_its_source(server, download):
+    def peak_at_reference_pixel(ra, dec, width):
+        offsets = np.arange(1, width + 1) - width / 2
+        return np.exp(-np.add.outer(offsets**2, offsets**2) / 8).astype(np.float32)
+
+    server.sky = peak_at_reference_pixel
+    (image,) = download(survey="LoTSS").images()
+    assert image.shape == (30, 30, 1)
+    np.testing.assert_array_equal(image, image[::-1, ::-1])
+
+
+def test_hips2fits_images_can_be_matched_though_they_state_no_unit(server, download, tmp_path):
+    assert download(survey="LoTSS", match_survey="NVSS").manifest.beam == [45, 45]
+    (file,) = (tmp_path / "cache").rglob("*.fits")  # As a user's own download would be.
+    assert "BUNIT" not in fits.getheader(file)
+    assert cutout_of(file)[6:9] == ((6, 6), "LoTSS", "Jy/beam")
+
+
+@pytest.mark.parametrize(("dec", "major"), [(-30, 90), (-39, 71.5)])
+def test_the_beam_of_sumss_grows_towards_the_equator(server, download, dec, major):
+    beam = download(f"a,150,{dec}", "SUMSS").manifest.beam
+    assert beam == pytest.approx([major, 45], abs=0.01)
+
+
+def test_a_download_is_closed_before_it_is_renamed(download, monkeypatch):
+    """Windows refuses to rename a file that is open or mapped."""
+    maps, replace = Path("/proc/self/maps"), os.replace
+    if not maps.exists():
+        pytest.skip("only Linux lists a process's mapped files")
+    was_mapped = []
+
+    def checked(source, target):
+        was_mapped.append(str(source) in maps.read_text())
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", checked)
+    download()
+    assert was_mapped and not any(was_mapped)
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -35,6 +35,21 @@ def test_a_gaussian_source_keeps_its_place_and_flux(tmp_path, survey, unit, jans
     assert found.pixels.sum() == pytest.approx(expected.sum(), rel=2e-3)
 
 
+@pytest.mark.parametrize("sigmas", [-5, 2, 100])
+def test_a_background_is_no_emission(tmp_path, sigmas):
+    plain = cutout_of(write_fits(tmp_path / "a.fits"))
+    raised = cutout_of(write_fits(tmp_path / "b.fits", galaxy() + np.float32(sigmas * plain.noise)))
+    expected = match(plain, NVSS, 30).pixels
+    np.testing.assert_allclose(match(raised, NVSS, 30).pixels, expected, atol=1e-3 * expected.max())
+
+
+@pytest.mark.parametrize("unit", ["beam-1 Jy", "Jy.beam**-1", "JY/BM", "Jy / beam"])
+def test_spellings_of_the_unit(tmp_path, unit):
+    usual = cutout_of(write_fits(tmp_path / "a.fits"))
+    spelt = match(usual._replace(unit=unit), NVSS, 30)
+    np.testing.assert_array_equal(spelt.pixels, match(usual, NVSS, 30).pixels)
+
+
 def test_matched_first_images_are_as_bright_as_nvss_ones(real_data):
     table, ratios = Table.read(real_data / "frdeep" / "first.csv"), []
     for name in table["file"][table["label"] == "FRII"][:100]:  # FIRST misses some diffuse flux.
@@ -77,7 +92,7 @@ def test_the_split_is_that_of_the_sharp_records(matched, records):
         ({"match_survey": "NVSS", "match_beam": 20}, {}, "change `match_pixel`"),
         ({"match_survey": "NVSS", "pixels": "png"}, {}, "cannot be `pixels='png'`"),
         ({"match_survey": "NVSS"}, {"BUNIT": "K"}, "BUNIT is 'K'"),
-        ({"match_survey": "NVSS"}, {"BMAJ": 0}, "no beam"),
+        ({"match_survey": "NVSS"}, {"CTYPE1": "X"}, "give `beam` and `pixel_scale`"),
     ],
 )
 def test_refusals(tmp_path, options, cards, cause):

@@ -14,7 +14,7 @@ from tfrecords_builder.cutouts.formats.fits_beam import Beam, beam_in_header, be
 from tfrecords_builder.cutouts.formats.fits_file import FitsParts, find_image
 from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
 from tfrecords_builder.cutouts.formats.sky_grid import SkyGrid, sky_axes
-from tfrecords_builder.imaging.surveys import find_survey
+from tfrecords_builder.imaging.surveys import SURVEYS, find_survey
 from tfrecords_builder.util import limits
 from tfrecords_builder.util.errors import UnusableImage
 
@@ -48,7 +48,7 @@ class FitsImage(SkyImage):
             grid = SkyGrid(header, celestial, self.shape)
             pixel_scale, self.centre = grid.pixel_scale, grid.centre
             self.grid = grid if pixel_scale else None
-        survey = str(header.get("SURVEY") or "").strip()
+        survey = str(header.get("SURVEY") or "").strip() or _hips_survey(parts.header.history)
         unit = str(header.get("BUNIT") or "").strip()
         self.stated = Facts(pixel_scale, self._beam_in(parts), unit, find_survey(survey).name)
 
@@ -84,6 +84,15 @@ def _reading() -> Iterator[None]:
             if getattr(error, "errno", None):  # The system's own error is no fault of the file.
                 raise
             raise UnusableImage(f"damaged FITS file ({error})") from None
+
+
+def _hips_survey(history: list[str]) -> str:
+    """The known survey that hips2fits made an image from, which only its HISTORY tells."""
+    for line in history:
+        if line.startswith("From HiPS "):
+            survey = find_survey(line.split()[2])
+            return survey.name if survey in SURVEYS else ""
+    return ""
 
 
 def _first_long_axes(lengths: dict[int, int]) -> tuple[int, int]:

@@ -73,10 +73,12 @@ class SkyImage:
 
     @property
     def unit(self) -> str:
-        return self.stated.unit or self.given.unit
+        """The unit of its pixels, as the file spells it, or else its survey's, if known."""
+        return self.stated.unit or find_survey(self.survey).unit
 
     @property
     def survey(self) -> str:
+        """The name of its survey, if known."""
         return self.given.survey or self.stated.survey
 
     @cached_property
