@@ -6,8 +6,11 @@ from astropy.table import Table
 from astropy.wcs import WCS
 
 import radgalkeras as rg
-from tests.helpers import write_fits
+from tests.helpers import python, write_fits
+from tfrecords_builder.cutouts.cutting import mosaic_band
+from tfrecords_builder.cutouts.mosaics import MosaicReader
 from tfrecords_builder.imaging.simulate import sky_header
+from tfrecords_builder.imaging.source import Source
 
 TURN = np.radians(35)
 PROJECTIONS = {
@@ -97,7 +100,8 @@ def test_each_source_comes_from_the_mosaic_that_covers_it_best(tmp_path):
     ]
 
 
-def test_a_mosaic_larger_than_memory(tmp_path):
+def test_a_mosaic_larger_than_a_cap_on_memory(tmp_path):
+    pytest.importorskip("resource")
     side = 200_000
     header = fits.PrimaryHDU(np.zeros((1, 1), np.float32), sky_header(150, 20, side)).header
     header.update(NAXIS1=side, NAXIS2=side)
@@ -107,8 +111,19 @@ def test_a_mosaic_larger_than_memory(tmp_path):
         file.write(np.array(7, ">f4").tobytes())
         file.truncate(start + 4 * side**2)  # Sparse, so it takes no room on disk.
     (tmp_path / "t.csv").write_text("ra,dec\n150,20\n")
-    records = rg.build_records(tmp_path / "t.csv", tmp_path / "out", mosaic=tmp_path / "m.fits")
-    assert records.images().sum() == 7
+    code = """import resource, sys, radgalkeras as rg
+resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)
+print(rg.build_records(*sys.argv[1:3], mosaic=sys.argv[3]).images().sum())"""
+    assert python(code, tmp_path / "t.csv", tmp_path / "out", tmp_path / "m.fits") == "7.0\n"
+
+
+def test_mosaics_with_one_name_are_read_one_after_the_other(tmp_path):
+    files = [write_fits(tmp_path / str(ra) / "mosaic.fits", ra=ra) for ra in (150, 160, 170)]
+    reader = MosaicReader([tmp_path])
+    locations = reader.locate([Source("a", ra, 20) for ra in (150, 160, 150, 160)], 10)
+    in_order = [places[0].file for places in sorted(locations, key=mosaic_band)]
+    assert in_order == [files[0], files[0], files[1], files[1]]
+    assert reader.input_files(locations) == set(files)
 
 
 def test_a_mosaic_needs_a_wcs(tmp_path):

@@ -120,9 +120,13 @@ def _open_npy(path: Path, offset: int, opened: ExitStack) -> RawArray:
         file.seek(offset)
         info, order = _read_npy_header(file)
         start = file.tell()
+    _refuse_objects(info)
+    return opened.enter_context(closing(RawArray(path, start, *info, order)))
+
+
+def _refuse_objects(info: ArrayInfo) -> None:
     if info.dtype.hasobject:
         raise UnusableImage("it holds pickled Python objects; save plain numbers or text instead")
-    return opened.enter_context(closing(RawArray(path, start, *info, order)))
 
 
 def _member_info(archive: zipfile.ZipFile, name: str) -> ArrayInfo:
@@ -138,6 +142,7 @@ def _open_member(path: Path, name: str, opened: ExitStack) -> RawArray | np.ndar
             fields = sum(_ZIP_ENTRY.unpack(file.read(_ZIP_ENTRY.size)))
             return _open_npy(path, file.tell() + fields, opened)
         info = _member_info(archive, name)
+        _refuse_objects(info)
         with archive.open(name) as member:
             if info.nbytes <= _READ_IN_PLACE_BYTES and len(info.shape) < 3:
                 return np.lib.format.read_array(member, allow_pickle=False)

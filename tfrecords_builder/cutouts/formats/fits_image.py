@@ -61,10 +61,12 @@ class FitsImage(SkyImage):
         return beam_in_header(parts.header) or beam_in_header(parts.primary)
 
     def __getitem__(self, rows_and_columns: tuple[slice, slice]) -> np.ndarray:
-        slices = iter(rows_and_columns)
-        index = tuple(next(slices) if plane is None else plane for plane in self._plane.values())
+        sky = iter(rows_and_columns)
+        # A plane is taken as a slice, since astropy keeps some axes that a number should drop.
+        index = [next(sky) if at is None else slice(at, at + 1) for at in self._plane.values()]
+        spare = tuple(axis for axis, at in enumerate(self._plane.values()) if at is not None)
         with _reading():
-            return self._pixels[index].astype(np.float32)
+            return self._pixels[tuple(index)].squeeze(spare).astype(np.float32, copy=False)
 
     def close(self) -> None:
         self._opened.close()

@@ -1,0 +1,169 @@
+"""The many ways in which real FITS files say where they are, and what their beam is."""
+
+import bz2
+import gzip
+import lzma
+
+import numpy as np
+import pytest
+from astropy.coordinates import BarycentricMeanEcliptic, SkyCoord
+from astropy.io import fits
+from astropy.table import Table
+
+from tests.helpers import cutout_of, galaxy
+from tfrecords_builder.cutouts.opening import open_image
+
+IMAGE = galaxy(side=40, size=20)
+RA, DEC = 150.125, -0.325
+AXES = (
+    {"CTYPE": "RA---SIN", "CRVAL": RA, "CDELT": -0.0005, "CRPIX": 20.5},
+    {"CTYPE": "DEC--SIN", "CRVAL": DEC, "CDELT": 0.0005, "CRPIX": 20.5},
+)
+BEAM = {"BMAJ": 15 / 3600, "BMIN": 12 / 3600}
+
+
+def header(numbers=(1, 2), **cards):
+    sky = {
+        f"{stem}{number}": value
+        for number, axis in zip(numbers, AXES, strict=True)
+        for stem, value in axis.items()
+    }
+    return fits.Header(sky | {"BUNIT": "JY/BEAM"} | cards)
+
+
+def write(path, *hdus):
+    fits.HDUList(list(hdus)).writeto(path)
+    return path
+
+
+def write_with_raw_cards(path, cards, dtype="float32"):
+    """A file in which these cards, as typed, stand in place of any with the same keyword."""
+    made = fits.PrimaryHDU(np.zeros(IMAGE.shape, dtype), header()).header
+    lines = {card.keyword: card.image for card in made.cards}
+    for number, card in enumerate(cards):
+        keyword = card.partition("=")[0].strip().upper()
+        lines[number if keyword.startswith("HISTORY") else keyword] = card
+    text = "".join(line.ljust(80) for line in [*lines.values(), "END"])
+    pixels = (IMAGE * 1e6).astype(np.dtype(dtype).newbyteorder(">")).tobytes()
+    path.write_bytes(text.encode().ljust(2880) + pixels.ljust(3 * 2880, b"\0"))
+    return path
+
+
+def assert_in_place(path):
+    """The centre, the scale and the direction of the axes are all read rightly."""
+    cutout = cutout_of(path)
+    assert (cutout.ra, cutout.dec, cutout.pixel_scale) == pytest.approx((RA, DEC, 1.8), abs=1e-5)
+    with open_image(path) as image:
+        x, y = image.grid.pixel_at(RA + 0.002, DEC + 0.005)
+    assert (x, y) == pytest.approx((15.5, 29.5), abs=0.02)
+    return cutout
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+@pytest.mark.parametrize(
+    "cards",
+    [
+        ["CRVAL1  = 1.50125D+02", "CRVAL2  = -3.25d-1", "CDELT1  = -5D-4", "CDELT2  = 5.0D-04"],
+        ["CDELT1  =", "CDELT2  =", "CD1_1   = -5.0D-04", "CD2_2   = 5.0D-04"],
+        ["CUNIT1  = 'DEGREE'", "CUNIT2  = 'Degrees'"],
+        ["CUNIT1  = 'DEG'", "CUNIT2  = DEG"],
+        [
+            *("CUNIT1  = 'ARCSEC'", "CUNIT2  = 'ARCSEC'", "CDELT1  = -1.8", "CDELT2  = 1.8"),
+            *(f"CRVAL1  = {RA * 3600}", f"CRVAL2  = {DEC * 3600}"),
+        ],
+        ["BUNIT   = JY/BEAM / a comment", "CTYPE1  = RA---SIN", 'CTYPE2  = "DEC--SIN"'],
+        ["CDELT1  =-0.0005", "CRVAL2  =-0.325 / deg", "CTYPE1  ='RA---SIN'"],
+        ["CDELT1= -0.0005", "CRVAL1=150.125", "CRVAL2 = -0.325", "cdelt2  = 0.0005"],
+        ["CDELT1  = '-0.0005'", "CRPIX2  = '20.5'", "EQUINOX = 'J2000'"],
+    ],
+)
+def test_cards_that_bend_the_standard(tmp_path, cards, dtype):
+    assert (
+        assert_in_place(write_with_raw_cards(tmp_path / "a.fits", cards, dtype)).unit == "JY/BEAM"
+    )
+
+
+AIPS = "HISTORY AIPS   CLEAN BMAJ=  1.5000E-03 BMIN=  1.5000E-03 BPA=   0.00"
+
+
+@pytest.mark.parametrize(
+    "cards",
+    [
+        ["BMAJ    = '0.00416667'", "BMIN    = '3.33333E-3'"],
+        ["BMAJ    = 4.16667D-03", "BMIN    = 3.33333D-03", AIPS],
+        ["CLEANBMJ= 0.00416667", "CLEANBMN= 0.00333333"],
+        ["BMAJ    = -1.0", "HISTORY AIPS   CLEAN BMAJ= 4.16667E-03 BMIN= 3.33333E-03"],
+        [AIPS, "HISTORY CONVL BMAJ= 15.0000 BMIN= 12.0000 BPA=  30.0/Output beam"],
+        ["HISTORY CONVL BMAJ=  9.0 BMIN=  9.0", "HISTORY AIPS CLEAN BMAJ=.00416667 BMIN=.00333333"],
+        [AIPS, "HISTORY > restoration: 15 by 12 (arcsec) at pa 30 (deg)"],
+        ["HISTORY Beam used in restoration: 15.0 by 12.0 (arcsec)", "HISTORY > at pa 30 (deg)"],
+        ["HISTORY RESTOR: Beam =  1.500E+01 x  1.200E+01 arcsec, pa =  3.000E+01 degrees"],
+    ],
+)
+def test_the_beam_in_each_programs_words(tmp_path, cards):
+    path = write_with_raw_cards(tmp_path / "a.fits", cards)
+    assert cutout_of(path).beam == pytest.approx((15, 12), rel=1e-5)
+
+
+@pytest.mark.parametrize(("unit", "arcseconds"), [("arcsec", 1), ("deg", 3600)])
+def test_casas_table_gives_the_beam_of_total_intensity(tmp_path, unit, arcseconds):
+    stokes = header(CTYPE3="STOKES", CRVAL3=2, CDELT3=-1, CRPIX3=1)
+    columns = {"BMAJ": np.array([9, 15]) / arcseconds, "BMIN": np.array([9, 12]) / arcseconds}
+    columns |= {"BPA": [0.0, 30.0], "CHAN": [0, 0], "POL": [0, 1]}
+    beams = fits.BinTableHDU(Table(columns, units={"BMAJ": unit, "BMIN": unit}), name="BEAMS")
+    path = write(tmp_path / "a.fits", fits.PrimaryHDU(np.stack([-IMAGE, IMAGE]), stokes), beams)
+    assert cutout_of(path).beam == pytest.approx((15, 12))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("place", [0, 1, 3])
+def test_the_sky_is_found_among_masks_and_weights(tmp_path, place, pack):
+    hdus = [
+        fits.ImageHDU(np.ones(IMAGE.shape, np.float32)),
+        fits.ImageHDU(np.ones(IMAGE.shape, np.uint8), header()),
+        fits.ImageHDU(np.ones(IMAGE.shape, np.float32), header(), name="WEIGHTS"),
+    ]
+    hdus.insert(place, fits.ImageHDU(IMAGE, header()))
+    path = write(tmp_path / "a.fits", fits.PrimaryHDU(header=fits.Header(BEAM)), *hdus)
+    path.write_bytes(pack(path.read_bytes()))
+    cutout = assert_in_place(path)
+    np.testing.assert_array_equal(cutout.pixels[..., 0], IMAGE)
+    assert cutout.beam == pytest.approx((15, 12))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+@pytest.mark.parametrize(("numbers", "spare"), [((2, 3), 2), ((1, 3), 1)])
+def test_the_sky_axes_need_not_come_first(tmp_path, numbers, spare, dtype):
+    pixels = (IMAGE * 1e6).astype(dtype)
+    cards = header(numbers, **{f"CTYPE{3 - spare}": "FREQ", f"CUNIT{3 - spare}": "HZ"})
+    path = write(tmp_path / "a.fits", fits.PrimaryHDU(np.expand_dims(pixels, spare), cards))
+    np.testing.assert_array_equal(assert_in_place(path).pixels[..., 0], pixels)
+
+
+def test_declination_may_be_the_first_axis(tmp_path):
+    with open_image(write(tmp_path / "a.fits", fits.PrimaryHDU(IMAGE, header((2, 1))))) as image:
+        assert image.centre == pytest.approx((RA, DEC))
+        assert image.grid.pixel_at(RA, DEC + 0.005) == pytest.approx((29.5, 19.5), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("letter", "frame"),
+    [("E", BarycentricMeanEcliptic()), ("G", "galactic"), ("S", "supergalactic")],
+)
+def test_other_frames_become_right_ascension_and_declination(tmp_path, letter, frame):
+    there = SkyCoord(RA, DEC, unit="deg").transform_to(frame).spherical
+    cards = header(CTYPE1=f"{letter}LON-SIN", CTYPE2=f"{letter}LAT-SIN", RADESYS="ICRS")
+    cards.update(CRVAL1=there.lon.deg, CRVAL2=there.lat.deg)
+    with open_image(write(tmp_path / "a.fits", fits.PrimaryHDU(IMAGE, cards))) as image:
+        assert image.centre == pytest.approx((RA, DEC), abs=1e-5)
+        assert image.grid.pixel_at(RA, DEC) == pytest.approx((19.5, 19.5), abs=0.02)
+
+
+def test_a_position_without_a_scale(tmp_path):
+    cards = header(**BEAM)
+    del cards["CDELT1"], cards["CDELT2"]
+    path = write(tmp_path / "a.fits", fits.PrimaryHDU(IMAGE, cards))
+    cutout = cutout_of(path)
+    assert (cutout.ra, cutout.dec) == (RA, DEC) and np.isnan(cutout.pixel_scale)
+    catalogued = cutout_of(path, ra=RA + 0.001, dec=DEC)
+    np.testing.assert_array_equal(catalogued.pixels[..., 0], IMAGE)
