@@ -2,6 +2,7 @@
 
 import enum
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 from tfrecords_builder.imaging import cutout
@@ -9,7 +10,7 @@ from tfrecords_builder.imaging.preprocessing import Array
 
 
 class Flag(enum.IntFlag):
-    """Those up to `UNRESOLVED` withhold the class, and only the first of them is told."""
+    """Models and tables store these by name, so a name must never change."""
 
     BLANK = enum.auto()
     BLANK_CENTRE = enum.auto()
@@ -23,9 +24,14 @@ class Flag(enum.IntFlag):
     LOBE = enum.auto()
     UNUSUAL = enum.auto()
     UNCERTAIN = enum.auto()
+    NO_IMAGE = enum.auto()
+    ASSUMED_SCALE = enum.auto()
+    SMOOTH = enum.auto()
 
 
-TEXTS = {
+# These withhold the class. Only the first that applies is told, since it explains the rest.
+REASONS = {
+    Flag.NO_IMAGE: "no usable image",
     Flag.BLANK: cutout.BLANK,
     Flag.BLANK_CENTRE: cutout.BLANK_CENTRE,
     Flag.COLOUR: "a colour image, and the model is for grey ones",
@@ -33,19 +39,39 @@ TEXTS = {
     Flag.OTHER_BEAM: "its beam is too unlike the model's",
     Flag.NO_EMISSION: "no emission above the noise",
     Flag.UNRESOLVED: "unresolved",
+    Flag.SMOOTH: "smooth, with no jets or lobes",
+}
+# These keep the class, and all that apply are told.
+DOUBTS = {
     Flag.PARTLY_BLANK: "partly blank",
     Flag.TOO_LARGE: "larger than the field",
     Flag.LOBE: "may be one lobe of a larger source",
     Flag.UNUSUAL: "unlike the training data",
     Flag.UNCERTAIN: "uncertain",
+    Flag.ASSUMED_SCALE: "beam or pixel scale assumed",
 }
-WITHHOLDING = 2 * int(Flag.UNRESOLVED) - 1
+TEXTS = REASONS | DOUBTS
+WITHHOLDING = sum(REASONS)
 SEPARATOR = "; "
 
 
 def bits(conditions: dict[Flag, Array], xp: Any) -> Array:
     """The sum of the flags whose conditions hold, for each source."""
     return sum(xp.where(holds, int(flag), 0) for flag, holds in conditions.items())
+
+
+def flag_names(code: int) -> list[str]:
+    """The names under which these bits are stored.
+
+    >>> flag_names(Flag.NO_EMISSION | Flag.LOBE)
+    ['no_emission', 'lobe']
+    """
+    return [name.lower() for name, flag in Flag.__members__.items() if code & flag]
+
+
+def named_flags(names: Iterable[str]) -> int:
+    """The bits of the flags that `flag_names` gave."""
+    return sum({Flag[name.upper()] for name in names})
 
 
 @functools.cache
@@ -57,3 +83,13 @@ def flag_text(code: int) -> str:
     """
     texts = [text for flag, text in TEXTS.items() if code & flag]
     return texts[0] if code & WITHHOLDING else SEPARATOR.join(texts)
+
+
+def told_flags(text: str) -> int:
+    """The bits of the flags that a `flag` cell tells. A reader's own reason is `NO_IMAGE`."""
+    for flag, reason in REASONS.items():
+        if text == reason or text.endswith(f": {reason}"):  # A reader names the file first.
+            return int(flag)
+    parts = text.split(SEPARATOR)
+    doubts = sum(flag for flag, doubt in DOUBTS.items() if doubt in parts)
+    return int(Flag.NO_IMAGE) if text and not doubts else doubts

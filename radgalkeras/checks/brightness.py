@@ -30,7 +30,7 @@ def measure_sources(records: Records) -> tuple[np.ndarray, np.ndarray]:
     squares = axis[:, None] ** 2 + axis**2
     peaks, lengths = np.zeros((2, len(records)))
     for row, (image, noise) in enumerate(
-        zip(records.iter_images(), records.clip_noise, strict=True)
+        zip(records.iter_levelled(), records.clip_noise, strict=True)
     ):
         light = preprocessing.clip(preprocessing.fit_square(image, side), noise)[..., 0]
         peaks[row] = light.max() / noise if noise else np.nan

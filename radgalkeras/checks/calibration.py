@@ -1,8 +1,8 @@
-"""Makes probabilities mean what they say, and tells when a source is unlike the training data."""
+"""Makes probabilities mean what they say."""
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -13,8 +13,25 @@ from tfrecords_builder.util.errors import InputError
 
 FEWEST_HELD_OUT = 20
 _TEMPERATURES = (0.5, 10.0)
-_USUAL_SHARE = 0.99
-_SHRINKAGE = 0.05
+
+
+class Calibration(NamedTuple):
+    """Turns a network's probabilities into those for a population.
+
+    Attributes:
+        temperature: Above 1 it softens them. None leaves them as they are.
+        prior: The class shares that the network learnt to expect.
+        population: The shares to expect instead, if any.
+    """
+
+    temperature: float | None
+    prior: Sequence[float]
+    population: Sequence[float] | None = None
+
+    def apply(self, probabilities: Array, xp: Any = np) -> Array:
+        """The calibrated `(sources, classes)` probabilities, for NumPy or `keras.ops`."""
+        weights = np.divide(self.population or self.prior, self.prior, dtype=np.float32)
+        return calibrated(probabilities, self.temperature or 1.0, weights, xp)
 
 
 def calibrated(
@@ -25,19 +42,26 @@ def calibrated(
     return powers / xp.sum(powers, axis=-1, keepdims=True)
 
 
-def fit_temperature(probabilities: np.ndarray, labels: np.ndarray) -> float | None:
-    """The temperature under which held-out `labels` are likeliest, or None if they are too few.
+def fit_temperature(probabilities: np.ndarray, allowed: np.ndarray) -> float | None:
+    """The temperature under which held-out labels are likeliest, or None if they are too few.
 
     As in Platt's method the labels are slightly softened, so a sample with no mistake does not
     make the model certain.
+
+    Args:
+        probabilities: The network's, `(sources, classes)`.
+        allowed: Whether each source's label allows each class. A partial label allows several,
+            and its likelihood is their sum.
     """
     count, classes = probabilities.shape
     if count < FEWEST_HELD_OUT:
         return None
-    targets = (count * np.eye(classes)[labels] + 1 / classes) / (count + 1)
 
     def loss(temperature: float) -> float:
-        return -(targets * np.log(calibrated(probabilities.astype(float), temperature))).sum()
+        softened = calibrated(probabilities.astype(float), temperature)
+        of_labels = np.log((softened * allowed).sum(axis=1)).sum()
+        of_every_class = np.log(softened).sum() / classes
+        return -(count * of_labels + of_every_class) / (count + 1)
 
     return float(optimize.minimize_scalar(loss, bounds=_TEMPERATURES).x)
 
@@ -53,19 +77,3 @@ def population_shares(classes: Sequence[str], shares: Mapping[str, float]) -> li
     if not all(0 < value < math.inf for value in values):
         raise InputError(f"each class's share must be above 0, and they are {dict(shares)}")
     return [value / sum(values) for value in values]
-
-
-def fit_usual_range(embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A centre and a matrix that put 99% of such `embeddings` within a distance of 1.
-
-    The shape comes from one half of them and the limit from the other, since a sample lies closer
-    to its own fit than new sources do.
-    """
-    fitted, others = embeddings[::2].astype(float), embeddings[1::2]
-    middle = fitted.mean(axis=0)
-    variances, axes = np.linalg.eigh((fitted - middle).T @ (fitted - middle) / len(fitted))
-    whitening = axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-12)
-    if len(others) < FEWEST_HELD_OUT:
-        return middle, 0 * whitening
-    distances = np.linalg.norm((others - middle) @ whitening, axis=1)
-    return middle, whitening / (np.quantile(distances, _USUAL_SHARE, method="higher") + 1e-12)

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import numpy as np
 from keras import ops
 
+from radgalkeras.checks.class_kinds import is_compact_class, needs_structure
 from radgalkeras.flags import Flag, bits
 from radgalkeras.views.polar import opposite, polar_grid, ring_radii
 from radgalkeras.views.resampling import EACH_IMAGE, centre, pixel_axes, resample, spot
-from tfrecords_builder.catalogue.labels import label_key
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.preprocessing import Array
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
@@ -115,13 +115,22 @@ def _has_rival(images: Array, is_far: Array, sigma: Array) -> Array:
 
 
 def own_flags(classes: Sequence[str], labels: np.ndarray, codes: np.ndarray) -> int:
-    """The flags that most training sources of some class raise, as a "compact" class's would.
+    """The flags that say nothing against a model's answer, since one of its classes raises them.
 
-    They say nothing against such a model's answer. No FR class can be told without structure.
+    Args:
+        classes: The names of the labels, which may be partial.
+        labels, codes: Each training source's place in `classes`, and its `Flag` bits.
+
+    Returns:
+        The bits of those that a class's name implies, or that most of its sources raise.
     """
-    own = int(Flag.GREY) * bool((codes & Flag.GREY).any())
+    own = int(Flag.GREY) if (codes & Flag.GREY).any() else 0
     for number, name in enumerate(classes):
-        if label_key(name) not in ("fri", "frii") and (labels == number).any():
+        if is_compact_class(name):
+            own |= int(Flag.UNRESOLVED)
+        members = codes[labels == number]
+        if len(members) and not needs_structure(name):
             for flag in (Flag.NO_EMISSION, Flag.UNRESOLVED):
-                own |= int(flag) * bool(np.mean(codes[labels == number] & flag > 0) > 0.5)
+                if np.count_nonzero(members & flag) > len(members) / 2:
+                    own |= int(flag)
     return own

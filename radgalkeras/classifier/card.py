@@ -6,21 +6,22 @@ from typing import Any, Self
 import numpy as np
 
 from radgalkeras.checks.brightness import fit_brightness_rule
+from radgalkeras.classifier.migrations import FORMAT_VERSION, migrate
+from radgalkeras.classifier.priors import class_shares
 from radgalkeras.classifier.provenance import Seen
+from radgalkeras.datasets.partial_labels import distinct_classes
 from radgalkeras.views.views import Views
 from tfrecords_builder.imaging.framing import Framing
 from tfrecords_builder.imaging.preprocessing import rotation_side
 from tfrecords_builder.imaging.surveys import beam_in_pixels
 from tfrecords_builder.records.reader import Records
-from tfrecords_builder.util.errors import InputError
 
-FORMAT_VERSION = 1
 FITTING_SAMPLE = 1000  # Sources to which a card's few numbers are fitted.
 
 
 @dataclasses.dataclass(frozen=True)
 class Card:
-    """docs/formats.md describes each field."""
+    """The stored settings of a classifier's pieces. docs/formats.md describes each field."""
 
     classes: list[str]
     size: int
@@ -36,52 +37,56 @@ class Card:
     seen: list[Seen]
     training: dict[str, Any]
     shares: list[float]
+    prior: list[float]
+    by_beam: bool = False
     population: list[float] | None = None
     temperature: float | None = None
-    own_flags: int = 0
+    own_flags: list[str] = dataclasses.field(default_factory=list)
     brightness_rule: dict[str, list[Any]] | None = None
     format_version: int = FORMAT_VERSION
 
     @classmethod
-    def of(cls, views: Views, train: Records, **others: Any) -> Self:
-        """The card of a network that learnt from these `views` of `train`."""
+    def of(cls, views: Views, train: Records, by_beam: bool = False, **others: Any) -> Self:
+        """The card of a network that learnt from these `views` of `train`.
+
+        A model that is framed `by_beam` belongs to no survey. `others` are the remaining fields.
+        """
         manifest = train.manifest
-        counts = np.bincount(train.labels, minlength=len(manifest.classes)).clip(1)
         return cls(
-            classes=manifest.classes,
+            classes=distinct_classes(manifest.classes),
             size=views.size,
             field=views.fixed_field,
             side=max(rotation_side(manifest.field), views.fixed_field),
             polar=views.polar,
             channels=manifest.channels,
             pixels=manifest.pixels,
-            survey=manifest.survey,
-            pixel_scale=manifest.pixel_scale,
-            beam=manifest.beam,
-            shares=(counts / counts.sum()).tolist(),
+            survey=None if by_beam else manifest.survey,
+            pixel_scale=None if by_beam else manifest.pixel_scale,
+            beam=None if by_beam else manifest.beam,
+            by_beam=by_beam,
+            shares=class_shares(train).tolist(),
             brightness_rule=fit_brightness_rule(train.sample(FITTING_SAMPLE)),
             **others,
         )
 
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> Self:
+        """The card that a model file holds, in this or any earlier format."""
+        content = migrate(content)
+        return dataclasses.replace(cls(**content), seen=[Seen(**each) for each in content["seen"]])
+
     @property
     def framing(self) -> Framing:
+        """What brings an image onto the model's pixels."""
         # The margin beyond the field is for measuring noise, which a colour picture has lost.
         side = self.side if self.channels == 1 else self.field
-        return Framing(side, self.field, self.pixel_scale)
+        return Framing(side, self.field, self.pixel_scale, self.beam_pixels, self.by_beam)
 
     @property
     def beam_pixels(self) -> float:
+        """The FWHM of the model's beam, in its own pixels."""
         return beam_in_pixels(self.beam, self.pixel_scale)
 
     def has_seen(self, records: Records) -> np.ndarray:
         """Which sources this model, or one that it started from, was trained or validated on."""
         return np.any([seen.includes(records) for seen in self.seen], axis=0)
-
-    @classmethod
-    def from_dict(cls, content: dict[str, Any]) -> Self:
-        if (version := content["format_version"]) > FORMAT_VERSION:
-            raise InputError(
-                f"it is in model format {version}, and this release reads up to "
-                f"{FORMAT_VERSION}; upgrade radgalkeras"
-            )
-        return dataclasses.replace(cls(**content), seen=[Seen(**each) for each in content["seen"]])

@@ -1,30 +1,38 @@
-"""A trained network with all that it takes to go from survey pixels to a class."""
+"""A trained network, lined up with the pieces that go from survey pixels to a class."""
 
 import dataclasses
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import batched
 from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
-from keras import ops
 
-from radgalkeras.checks import calibration, source_checks
+from radgalkeras.checks import source_checks
+from radgalkeras.checks.calibration import Calibration, fit_temperature, population_shares
+from radgalkeras.checks.flagging import Flagging
+from radgalkeras.checks.novelty import Novelty
 from radgalkeras.classifier.card import FITTING_SAMPLE, Card
 from radgalkeras.classifier.model_file import check_model_path, read_model
+from radgalkeras.classifier.orientations import Orientations
+from radgalkeras.classifier.preparation import Preparation
+from radgalkeras.classifier.priors import class_shares, logit_adjusted
 from radgalkeras.classifier.provenance import Seen
-from radgalkeras.classifier.subjects import Subject, describe_images, mismatches, stack, subjects_of
-from radgalkeras.flags import WITHHOLDING, Flag, bits, flag_text
+from radgalkeras.classifier.source_images import describe_arrays, source_images
+from radgalkeras.classifier.survey_gap import sampling_flags
+from radgalkeras.datasets.batches import copies_per_class
+from radgalkeras.datasets.partial_labels import allowed_classes, distinct_classes
+from radgalkeras.flags import WITHHOLDING, flag_names, flag_text, named_flags
 from radgalkeras.networks import with_embedding
 from radgalkeras.networks.copying import copy_network
-from radgalkeras.views.resampling import centre
-from radgalkeras.views.views import Views, orientations, upright_views
+from radgalkeras.views.views import Views
 from tfrecords_builder.imaging import preprocessing
+from tfrecords_builder.imaging.framing import FramedImage, SourceImage
 from tfrecords_builder.imaging.preprocessing import Array
 from tfrecords_builder.records.reader import Records
 from tfrecords_builder.util.atomic import staged
@@ -32,11 +40,17 @@ from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg
 
 _BATCH, _AVERAGED_BATCH = 128, 32
-_CERTAIN = 0.75
 
 
 class Verdicts(NamedTuple):
-    """One row a source. A class is "" where it is withheld, and a flag is "" where all is well."""
+    """A classifier's answers, with one row for each source.
+
+    Attributes:
+        classes: The most probable class, or "" where a flag withholds it.
+        probabilities: `(sources, classes)`, calibrated, in the order of the model's classes.
+        flags: The reasons for doubt, or "" where all is well.
+        embeddings: The input of the network's last layer. Like sources lie close together.
+    """
 
     classes: list[str]
     probabilities: np.ndarray
@@ -44,9 +58,35 @@ class Verdicts(NamedTuple):
     embeddings: np.ndarray
 
 
+class RawAnswers(NamedTuple):
+    """The network's own probabilities and embeddings, and the `Flag` bits of the images."""
+
+    probabilities: Array
+    embeddings: Array
+    codes: Array
+
+
+class Batch(NamedTuple):
+    """The arguments of `Classifier.call`, and the `Flag` bits that need no graph."""
+
+    pixels: np.ndarray
+    noise: np.ndarray
+    beam: np.ndarray
+    codes: np.ndarray
+
+
 @keras.saving.register_keras_serializable("radgalkeras")
 class Classifier(keras.Model):
-    """Pre-processing, a network, calibration and flags in one `.keras` file, with a `card`."""
+    """A network with its pre-processing, calibration and flags, in one `.keras` file.
+
+    An image passes through the card's `framing`, then `preparation`, `orientations` and
+    `calibration`, while `flagging` and `novelty` say what to doubt. Get a classifier from
+    `train`, `load_classifier` or `Classifier.wrap`.
+
+    Attributes:
+        network: The plain Keras model, which takes views.
+        card: The settings of those pieces, and what the network was trained on.
+    """
 
     def __init__(self, network: keras.Model, card: Card, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"dtype": "float32"})
@@ -61,6 +101,46 @@ class Classifier(keras.Model):
     def _embedder(self) -> keras.Model:  # Not an attribute, which Keras would save as a layer.
         return with_embedding(self.network)
 
+    @property
+    def classes(self) -> list[str]:
+        """The names of the classes, in the order of the probabilities."""
+        return self.card.classes
+
+    @property
+    def digest(self) -> str:
+        """The model's version: a hash of its weights and its card."""
+        content = [self.get_config()["card"].encode(), *(w.tobytes() for w in self.get_weights())]
+        return hashlib.sha256(b"".join(content)).hexdigest()[:12]
+
+    @property
+    def preparation(self) -> Preparation:
+        """The piece that clips images, and makes views of them."""
+        card = self.card
+        rounds = card.pixels != "float" and card.channels == 1
+        return Preparation(Views(card.size, card.field, polar=card.polar), rounds)
+
+    @property
+    def orientations(self) -> Orientations:
+        """The piece that runs the network on flips and turns."""
+        return Orientations(self.card.polar, self.card.average_orientations)
+
+    @property
+    def calibration(self) -> Calibration:
+        """The piece that corrects the network's probabilities."""
+        return Calibration(self.card.temperature, self.card.prior, self.card.population)
+
+    @property
+    def flagging(self) -> Flagging:
+        """The piece that raises flags."""
+        card = self.card
+        side = source_checks.checked_side(card.field, card.beam_pixels)
+        return Flagging(card.channels == 1, side, named_flags(card.own_flags))
+
+    @property
+    def novelty(self) -> Novelty:
+        """The piece that tells a source unlike the training data."""
+        return Novelty(self.usual_centre, self.usual_whitening)
+
     @classmethod
     def wrap(
         cls,
@@ -71,152 +151,106 @@ class Classifier(keras.Model):
         *,
         unlabelled: Records | None = None,
         average_orientations: bool = True,
+        by_beam: bool = False,
+        prior: Sequence[float] | None = None,
         parent: Classifier | None = None,
         training: dict[str, Any] | None = None,
     ) -> Self:
-        """Make a classifier from a copy of a `network` that was trained on `views`.
+        """Make a classifier from a copy of a trained network.
 
         Args:
-            train, unlabelled: The sources that it learnt from.
+            network: Maps views to probabilities. With partial labels, such as `FRI|bent`, its
+                classes are their distinct parts, sorted.
+            views: Those that it was trained on.
+            train: The labelled sources that it learnt from.
             validation: Labelled sources that it did not learn from, to calibrate on.
+            unlabelled: Any other sources that it learnt from.
+            average_orientations: Whether an answer is the mean over flips and quarter turns.
+            by_beam: Resample each image so that its beam spans 3 pixels, whatever its pixel
+                scale. The records must be at that sampling already.
+            prior: The class shares that the network learnt to expect, if class weights or
+                sampling made them other than those of these views of `train`.
             parent: The classifier that it started from, if any.
+            training: Notes on the run, for the card.
+
+        Returns:
+            The calibrated classifier.
+
+        Raises:
+            InputError: The network or the prior does not fit these views and records.
         """
-        manifest, network = train.manifest, copy_network(network, "float32")
-        shapes = (*views.shape, manifest.channels), (len(manifest.classes),)
+        network, classes = copy_network(network, "float32"), distinct_classes(train.classes)
+        shapes = (*views.shape, train.manifest.channels), (len(classes),)
         if (network.input_shape[1:], network.output_shape[1:]) != shapes:
             raise InputError(
                 f"for these views and records a network must map {shapes[0]} to {shapes[1]}"
             )
+        if prior is None:
+            shown = class_shares(train, copies_per_class(train, views))
+            prior = logit_adjusted(shown, training or {})
+        elif len(prior) != len(classes):
+            raise InputError(f"`prior` needs one share for each of {', '.join(classes)}")
         seen = Seen.of(*(part for part in (train, validation, unlabelled) if part))
         card = Card.of(
             views,
             train,
+            by_beam,
             average_orientations=average_orientations,
+            prior=population_shares(classes, dict(zip(classes, prior, strict=True))),
             seen=[*(parent.card.seen if parent else ()), seen],
             training=training or {},
         )
         classifier = cls(network, card)
-        classifier._calibrate(train, validation, unlabelled)
+        classifier._fit_pieces(train, validation, unlabelled)
         return classifier
 
-    def _calibrate(self, train: Records, validation: Records | None, pool: Records | None) -> None:
-        def observe(records: Records) -> tuple[np.ndarray, ...]:
-            records = records.sample(FITTING_SAMPLE)
-            return records.labels, *self._observe_all(subjects_of(records))
-
-        labels, probabilities, embeddings, codes = observe(train)
-        if not (np.allclose(probabilities.sum(1), 1, atol=1e-2) and probabilities.min() >= 0):
+    def _fit_pieces(self, train: Records, validation: Records | None, pool: Records | None) -> None:
+        """Find the model's own flags, its temperature, and its usual range of embeddings."""
+        train = train.sample(FITTING_SAMPLE)
+        learnt = self._run_own_records(train)
+        sums = learnt.probabilities.sum(axis=1)
+        if not (np.allclose(sums, 1, atol=1e-2) and learnt.probabilities.min() >= 0):
             raise InputError("the network must give probabilities; end it with a softmax")
-        own, temperature = source_checks.own_flags(self.classes, labels, codes), None
+        own_flags = flag_names(source_checks.own_flags(train.classes, train.labels, learnt.codes))
+
+        temperature, embeddings = None, learnt.embeddings
         if validation:
-            labels, probabilities, held_out, _ = observe(validation)
-            temperature = calibration.fit_temperature(probabilities, labels)
-            embeddings = np.concatenate([embeddings, held_out])
-        middle, whitening = calibration.fit_usual_range(observe(pool)[2] if pool else embeddings)
-        self.usual_centre.assign(middle)
-        self.usual_whitening.assign(whitening)
-        self.card = dataclasses.replace(self.card, temperature=temperature, own_flags=own)
+            validation = validation.sample(FITTING_SAMPLE)
+            held_out = self._run_own_records(validation)
+            allowed = allowed_classes(validation.classes, self.classes)[validation.labels]
+            temperature = fit_temperature(held_out.probabilities, allowed)
+            embeddings = np.concatenate([embeddings, held_out.embeddings])
+        if pool:
+            embeddings = self._run_own_records(pool.sample(FITTING_SAMPLE)).embeddings
 
-    @property
-    def classes(self) -> list[str]:
-        return self.card.classes
+        usual = Novelty.fit(embeddings)
+        self.usual_centre.assign(usual.centre)
+        self.usual_whitening.assign(usual.whitening)
+        self.card = dataclasses.replace(self.card, temperature=temperature, own_flags=own_flags)
 
-    @property
-    def digest(self) -> str:
-        """The model's version: a hash of its weights and its card."""
-        content = [self.get_config()["card"].encode(), *(w.tobytes() for w in self.get_weights())]
-        return hashlib.sha256(b"".join(content)).hexdigest()[:12]
+    def _run_own_records(self, records: Records) -> RawAnswers:
+        images = source_images(records)
+        if self.card.by_beam:  # They are at the model's sampling, whatever their index says.
+            beam = (self.card.beam_pixels,) * 2
+            images = (SourceImage(each.pixels, each.noise, 1.0, beam) for each in images)
+        return self._run(map(self.card.framing.frame, images))
 
     def for_population(self, shares: Mapping[str, float]) -> Self:
-        """This classifier for a population with other class shares than its training sample's."""
-        population = calibration.population_shares(self.classes, shares)
+        """Make a copy whose probabilities hold for a population with other class shares.
+
+        Args:
+            shares: Each class's share, or count, in that population.
+
+        Returns:
+            The copy. This classifier is unchanged.
+
+        Raises:
+            InputError: A class has no share, or one that is not above 0.
+        """
+        population = population_shares(self.classes, shares)
         other = type(self)(self.network, dataclasses.replace(self.card, population=population))
         other.set_weights(self.get_weights())
         return other
-
-    def call(self, images: Array, noise: Array, beam: Array) -> tuple[Array, Array, Array]:
-        """The raw probabilities, embeddings and `Flag` bits of square, centred images.
-
-        `beam` is each one's major and minor FWHM, in its pixels. `decide` finishes the answer.
-        """
-        card = self.card
-        views = self.views_of(self.clip(images, noise))
-        codes = bits({Flag.NO_EMISSION: ops.max(views, axis=(1, 2, 3)) <= 0}, ops)
-        if card.channels == 1:
-            side = source_checks.checked_side(card.field, card.beam_pixels)
-            found = source_checks.check_sources(centre(images, side), noise, beam)
-            codes = ops.bitwise_or(codes, found)
-        return *self.consult(views), codes
-
-    @property
-    def _rounds(self) -> bool:
-        """Whether the network knows only radio images whose faint parts were lost to 8 bits."""
-        return self.card.pixels != "float" and self.card.channels == 1
-
-    def clip(self, images: Array, noise: Array) -> Array:
-        clipped = preprocessing.clip(images, noise, ops)
-        if self._rounds:
-            is_raw = ops.reshape(noise, (-1, 1, 1, 1)) > 0
-            clipped = ops.where(is_raw, preprocessing.to_8bit(clipped, ops), clipped)
-        return clipped
-
-    def views_of(self, clipped: Array) -> Array:
-        return upright_views(clipped, Views(self.card.size, self.card.field, polar=self.card.polar))
-
-    def consult(self, views: Array) -> list[Array]:
-        """The network's probabilities and embeddings, averaged over orientations if need be."""
-        if not self.card.average_orientations:
-            return list(self._embedder(views, training=False))
-        outputs = self._embedder(orientations(views, self.card.polar), training=False)
-        count = 4 if self.card.polar else 8
-        return [ops.mean(ops.reshape(x, (count, -1, x.shape[-1])), axis=0) for x in outputs]
-
-    def decide(self, raw: Array, embeddings: Array, codes: Array, xp: Any) -> tuple[Array, Array]:
-        """The calibrated probabilities, and all the `Flag` bits, for NumPy or `keras.ops`."""
-        card = self.card
-        weights = np.divide(card.population or card.shares, card.shares, dtype=np.float32)
-        probabilities = calibration.calibrated(raw, card.temperature or 1.0, weights, xp)
-        middle, whitening = xp.array(self.usual_centre), xp.array(self.usual_whitening)
-        distance = xp.sum(xp.square(xp.matmul(embeddings - middle, whitening)), axis=1)
-        doubts = {Flag.UNUSUAL: distance > 1, Flag.UNCERTAIN: xp.max(probabilities, 1) < _CERTAIN}
-        return probabilities, xp.bitwise_and(codes + bits(doubts, xp), ~card.own_flags)
-
-    @property
-    def input_side(self) -> int:
-        """The side of the square that `call` needs."""
-        card = self.card
-        checked = source_checks.checked_side(card.field, card.beam_pixels)
-        return card.side if self._rounds else max(card.field, checked)
-
-    @cached_property
-    def _traced(self) -> Any:
-        shapes = (self.input_side, self.input_side, self.card.channels), (), (2,)
-        signature = [tf.TensorSpec((None, *shape)) for shape in shapes]
-        return tf.function(self.call, input_signature=signature, autograph=False)
-
-    def batches(self, subjects: Iterable[Subject]) -> Iterator[tuple[np.ndarray, ...]]:
-        """The arguments of `call`, and the `Flag` bits that come from outside the pixels."""
-        size = _AVERAGED_BATCH if self.card.average_orientations else _BATCH
-        remaining = iter(subjects)
-        while batch := list(islice(remaining, size)):
-            yield *stack(batch, self.card, self.input_side), mismatches(batch, self.card)
-
-    def _observe_all(self, subjects: Iterable[Subject]) -> list[np.ndarray]:
-        widths = len(self.classes), self.usual_centre.shape[0]
-        parts = [[*(np.empty((0, width), np.float32) for width in widths), np.empty(0, int)]]
-        for *arguments, outer in self.batches(subjects):
-            raw, embeddings, codes = map(np.array, self._traced(*arguments))
-            parts.append([raw, embeddings, codes | outer])
-        return [np.concatenate(part) for part in zip(*parts, strict=True)]
-
-    def judge(self, subjects: Iterable[Subject] | Records) -> Verdicts:
-        """Classify records, or images with all that is known of each."""
-        subjects = subjects_of(subjects) if isinstance(subjects, Records) else subjects
-        raw, embeddings, codes = self._observe_all(subjects)
-        probabilities, codes = self.decide(raw, embeddings, codes, np)
-        classes = np.where(codes & WITHHOLDING, "", np.take(self.classes, probabilities.argmax(1)))
-        flags = list(map(flag_text, codes.tolist()))
-        return Verdicts(classes.tolist(), probabilities, flags, embeddings)
 
     def classify(
         self,
@@ -225,29 +259,130 @@ class Classifier(keras.Model):
         pixel_scale: float = math.nan,
         beam: float = math.nan,
     ) -> Verdicts:
-        """Classify images of any size, each centred on its source.
+        """Classify arrays of any size, each centred on its source.
 
         Args:
-            images: Each `(height, width)` or `(height, width, channels)`, with NaN where blank.
-            noise: Each image's noise, or 0 if it is already clipped. By default it is measured.
-            pixel_scale, beam: In arcseconds, if they are not the model's own.
+            images: Each `(height, width)` or `(height, width, 1 or 3)`, with NaN where blank. Grey
+                ones may have any units and background, and may be clipped already.
+            noise: Each image's noise, or 0 to take it as clipped. By default it is measured.
+            pixel_scale: The side of a pixel, in arcseconds.
+            beam: The beam's FWHM, in arcseconds. By default it is measured from the noise. A beam
+                or pixel scale that stays unknown is taken to be the model's, and flagged.
+
+        Returns:
+            The `classes`, `probabilities`, `flags` and `embeddings`, with a row for each image.
+
+        Raises:
+            InputError: An array has not the shape of an image.
         """
-        return self.judge(describe_images(images, noise, pixel_scale, beam))
+        return self.judge(describe_arrays(images, noise, pixel_scale, beam))
+
+    def judge(self, images: Records | Iterable[SourceImage]) -> Verdicts:
+        """Classify stored sources.
+
+        Args:
+            images: Records, or images with what is known of each.
+
+        Returns:
+            The same as `classify`.
+        """
+        images = source_images(images) if isinstance(images, Records) else images
+        return self.judge_framed(map(self.card.framing.frame, images))
+
+    def judge_framed(self, images: Iterable[FramedImage]) -> Verdicts:
+        """`judge`, for images that the card's `framing` has brought onto the model's pixels."""
+        raw = self._run(images)
+        probabilities, codes = self.decide(raw, np)
+        likeliest = np.take(self.classes, probabilities.argmax(axis=1))
+        classes = np.where(codes & WITHHOLDING, "", likeliest)
+        flags = list(map(flag_text, codes.tolist()))
+        return Verdicts(classes.tolist(), probabilities, flags, raw.embeddings)
 
     def predict(self, x: Iterable[np.ndarray] | Records, *_: Any, **__: Any) -> np.ndarray:
-        """The probabilities alone, as Keras gives them. `classify` also says which to doubt."""
+        """Give the probabilities alone, as Keras does. `classify` also says which to doubt.
+
+        Args:
+            x: Images, as for `classify`, or records.
+
+        Returns:
+            `(sources, classes)`.
+
+        Raises:
+            InputError: `x` is a `tf.data` dataset, whose views are for the `network`.
+        """
         if isinstance(x, tf.data.Dataset):
             raise InputError("a classifier takes images or records; views go to its .network")
         return (self.judge(x) if isinstance(x, Records) else self.classify(x)).probabilities
 
+    def call(self, images: Array, noise: Array, beam: Array) -> RawAnswers:
+        """Run the graph on a `Batch`'s first three fields. `decide` finishes the answer."""
+        views = self.preparation.view(self.preparation.clip(images, noise))
+        probabilities, embeddings = self.run_network(views)
+        codes = self.flagging.of_sources(images, noise, beam, views)
+        return RawAnswers(probabilities, embeddings, codes)
+
+    def run_network(self, views: Array) -> list[Array]:
+        """The network's probabilities and embeddings, averaged over orientations if need be."""
+        return self.orientations.run(self._embedder, views)
+
+    def decide(self, raw: RawAnswers, xp: Any) -> tuple[Array, Array]:
+        """The calibrated probabilities, and all the `Flag` bits, for NumPy or `keras.ops`."""
+        probabilities = self.calibration.apply(raw.probabilities, xp)
+        is_unusual = self.novelty.is_unusual(raw.embeddings, xp)
+        return probabilities, self.flagging.finish(raw.codes, probabilities, is_unusual, xp)
+
+    @property
+    def input_side(self) -> int:
+        """The side of the square that `call` needs."""
+        if self.preparation.rounds:  # The 8 bits span the peak of the whole stored square.
+            return self.card.side
+        return max(self.card.field, self.flagging.side)
+
+    def batches(self, images: Iterable[FramedImage]) -> Iterator[Batch]:
+        """The images in batches that are small enough for the network."""
+        card, flagging, side = self.card, self.flagging, self.input_side
+        size = _AVERAGED_BATCH if card.average_orientations else _BATCH
+        for group in batched(images, size, strict=False):
+            pixels = np.empty((len(group), side, side, card.channels), np.float32)
+            for row, image in enumerate(group):
+                pixels[row] = preprocessing.crop_centre(image.pixels[..., : card.channels], side)
+            noise = np.array([image.noise for image in group], np.float32)
+            beam = np.array([image.beam for image in group], np.float32)
+            scales = np.array([image.original.pixel_scale for image in group])
+            own_beams = np.array([image.original_beam for image in group])
+            codes = np.array([flagging.of_images(image.pixels) for image in group])
+            yield Batch(pixels, noise, beam, codes | sampling_flags(card, scales, own_beams))
+
+    @cached_property
+    def _traced(self) -> Any:
+        shapes = (self.input_side, self.input_side, self.card.channels), (), (2,)
+        signature = [tf.TensorSpec((None, *shape)) for shape in shapes]
+        return tf.function(self.call, input_signature=signature, autograph=False)
+
+    def _run(self, images: Iterable[FramedImage]) -> RawAnswers:
+        probabilities = [np.empty((0, len(self.classes)), np.float32)]
+        embeddings = [np.empty((0, self.usual_centre.shape[0]), np.float32)]
+        codes = [np.empty(0, int)]
+        for batch in self.batches(images):
+            raw = self._traced(batch.pixels, batch.noise, batch.beam)
+            probabilities.append(raw.probabilities.numpy())
+            embeddings.append(raw.embeddings.numpy())
+            codes.append(raw.codes.numpy() | batch.codes)
+        return RawAnswers(*map(np.concatenate, (probabilities, embeddings, codes)))
+
     def compile(self, *_: Any, **__: Any) -> None:
+        """Refuse, since only the network inside can be trained."""
         raise InputError(
             "a classifier is finished; score it with radgalkeras.evaluate, or fit the copy that "
             "radgalkeras.transfer_network gives"
         )
 
     def save(self, filepath: PathArg, overwrite: bool = False) -> None:
-        """Write the one `.keras` file, whole or not at all."""
+        """Write the one `.keras` file, whole or not at all.
+
+        Raises:
+            InputError: The name does not end in `.keras`, or exists and `overwrite` is False.
+        """
         path = check_model_path(filepath, overwrite)
         with staged(path) as temporary:
             keras.saving.save_model(self, temporary)
@@ -264,5 +399,15 @@ class Classifier(keras.Model):
 
 
 def load_classifier(model: PathArg | Classifier) -> Classifier:
-    """Open a file or a shipped model in Keras's safe mode, which runs no code from it."""
+    """Open a model in Keras's safe mode, which runs no code from the file.
+
+    Args:
+        model: A `.keras` file, the name of a shipped model, or a classifier that is already open.
+
+    Returns:
+        The classifier. One in an earlier format is migrated as it is read.
+
+    Raises:
+        InputError: There is no such model, or its file is damaged or from a later release.
+    """
     return model if isinstance(model, Classifier) else read_model(model, Classifier.__name__)

@@ -6,25 +6,49 @@ from typing import Any
 import numpy as np
 
 from radgalkeras.classifier.card import Card
+from radgalkeras.flags import Flag, bits
 from tfrecords_builder.imaging.preprocessing import Array
-from tfrecords_builder.imaging.surveys import BEAM_TOLERANCE, beam_width, find_survey
+from tfrecords_builder.imaging.surveys import BEAM_TOLERANCE, beam_width, find_survey, scales_differ
 
 # Where a beam is unknown, pixels this much larger or smaller are taken to mean another one.
 _PIXEL_TOLERANCE = 2.0
 
 
-def is_other_beam(card: Card, pixel_scale: Array, beam: Array, xp: Any = np) -> Array:
-    """Whether the model's answer does not hold for each image. `beam` is `(..., 2)`."""
-    width = xp.sqrt(xp.prod(beam, axis=-1)) / float(beam_width(card.beam))
-    by_beam = xp.maximum(width, 1 / xp.where(width > 0, width, 1.0)) > BEAM_TOLERANCE
-    by_pixels = xp.abs(xp.log(card.framing.step(pixel_scale, xp))) > math.log(_PIXEL_TOLERANCE)
-    return xp.where(width > 0, by_beam, by_pixels & (card.channels == 1))
+def sampling_flags(card: Card, pixel_scale: Array, beam: Array, xp: Any = np) -> Array:
+    """The `Flag` bits of images whose sampling is unlike the model's, or had to be assumed.
+
+    Args:
+        pixel_scale: Each image's, in arcseconds, or NaN.
+        beam: Each one's major and minor FWHM in its own pixels, `(images, 2)`, or NaN.
+    """
+    beam_pixels = xp.sqrt(xp.prod(beam, axis=-1))
+    width = beam_pixels * card.framing.scale_of_image(pixel_scale, xp)
+    # A model that does not know its own figure has nothing to assume.
+    lacks_scale = ~(pixel_scale > 0) & bool(card.pixel_scale)
+    lacks_beam = ~(beam_pixels > 0) & bool(card.by_beam or (card.beam and card.pixel_scale))
+    conditions = {
+        Flag.OTHER_BEAM: _is_other_beam(card, pixel_scale, width, xp),
+        Flag.ASSUMED_SCALE: lacks_scale | lacks_beam,
+    }
+    return bits(conditions, xp)
+
+
+def _is_other_beam(card: Card, pixel_scale: Array, width: Array, xp: Any = np) -> Array:
+    """Whether the model's answers do not hold for these pixels and beam widths, in arcseconds.
+
+    A model that is framed by beam has neither figure, so its answers always do.
+    """
+    own_width = float(beam_width(card.beam))
+    beams_differ = scales_differ(width, own_width, BEAM_TOLERANCE, xp)
+    known_scale = card.framing.scale_of_image(pixel_scale, xp)
+    pixels_differ = scales_differ(known_scale, card.pixel_scale, _PIXEL_TOLERANCE, xp)
+    return xp.where(width / own_width > 0, beams_differ, pixels_differ & (card.channels == 1))
 
 
 def gap_note(card: Card, survey: str | None, pixel_scale: float | None, beam: object) -> str:
     """The gap between the model's survey and this one, with the remedies, or "" if none shows."""
     scale = np.float64(pixel_scale)
-    too_far = is_other_beam(card, scale, np.array(beam, float).reshape(-1))
+    too_far = _is_other_beam(card, scale, beam_width(beam))
     # Most mosaics do not name their survey.
     is_other = survey != card.survey if survey and card.survey else card.framing.step(scale) != 1
     if not (too_far or is_other):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from radgalkeras.classifier.classifier import Classifier, load_classifier
-from radgalkeras.classifier.subjects import subjects_of
+from radgalkeras.classifier.source_images import source_images
 from radgalkeras.classifier.survey_gap import gap_note
 from radgalkeras.evaluation.metrics import score
 from radgalkeras.evaluation.report import render_report
@@ -54,7 +54,7 @@ def evaluate(
         logger.warning("%s", note)
     test = test[~seen]
 
-    verdicts = classifier.judge(tracked(subjects_of(test), "Evaluating", len(test)))
+    verdicts = classifier.judge(tracked(source_images(test), "Evaluating", len(test)))
     labels = numbers[test.labels]
     scores = score(labels, verdicts.probabilities, classifier.classes)
     scores |= {

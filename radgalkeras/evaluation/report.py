@@ -8,7 +8,7 @@ from PIL import Image
 from sklearn.metrics import roc_curve
 
 from radgalkeras.classifier.classifier import Classifier, Verdicts
-from radgalkeras.classifier.subjects import frame, subjects_of
+from radgalkeras.classifier.source_images import source_images
 from radgalkeras.evaluation.saliency_maps import saliency
 from radgalkeras.reports import plots
 from radgalkeras.reports.pages import render_page
@@ -61,11 +61,11 @@ def _tiles(
     """These sources, each beside its saliency map."""
     card, shown = classifier.card, test[rows]
     tiles = []
-    for row, subject, why in zip(
-        rows, subjects_of(shown), saliency(classifier, shown), strict=True
+    for row, image, why in zip(
+        rows, source_images(shown), saliency(classifier, shown), strict=True
     ):
-        image, noise, _ = frame(subject, card)
-        picture = plots.thumbnail(image, noise, card.field)
+        framed = card.framing.frame(image)
+        picture = plots.thumbnail(framed.pixels, framed.noise, card.field)
         encoded = io.BytesIO()
         Image.fromarray(np.hstack([picture, plots.overlay(picture, why)])).save(encoded, "png")
         tiles.append(

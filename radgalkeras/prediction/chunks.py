@@ -10,10 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from radgalkeras.classifier.classifier import Classifier, load_classifier
-from radgalkeras.classifier.subjects import Subject
 from radgalkeras.classifier.survey_gap import gap_note
-from tfrecords_builder.cutouts.cutting import Location, read_cutouts
+from radgalkeras.prediction.answers import Answers, answer_cutouts
+from tfrecords_builder.cutouts.cutting import Location, files_in, read_cutouts
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
+from tfrecords_builder.imaging.cutout import Cutout
 from tfrecords_builder.imaging.source import Source
 
 Chunk = Sequence[tuple[Source, Location]]
@@ -23,7 +24,7 @@ Chunk = Sequence[tuple[Source, Location]]
 _READING = threading.Lock()
 
 
-class Judge:
+class ChunkClassifier:
     """A classifier and its open mosaics. It travels to a worker as the bytes of a model file."""
 
     def __init__(self, classifier: Classifier, embeddings: bool) -> None:
@@ -31,6 +32,7 @@ class Judge:
         self._model = b""
 
     def packed(self) -> Self:
+        """Make it ready to travel."""
         with tempfile.TemporaryDirectory() as folder:
             self.classifier.save(path := Path(folder, "model.keras"))
             self._model = path.read_bytes()
@@ -50,40 +52,30 @@ class Judge:
         self.mosaics.close()
 
 
-def judge_chunk(chunk: Chunk, judge: Judge) -> dict[str, np.ndarray]:
-    """A row of `classes`, `probabilities`, `flags` and maybe `embeddings` for each source.
-
-    `notes` tells of the kinds of image that are not the model's.
-    """
+def classify_chunk(chunk: Chunk, shared: ChunkClassifier) -> Answers:
+    """The chunk's answers, and in `notes` the kinds of image in it that are not the model's."""
     with _READING:
-        judge.unpack()
-        classifier = judge.classifier
-        cutouts = list(read_cutouts(chunk, classifier.card.framing, judge.mosaics))
-    usable = {row: each for row, each in enumerate(cutouts) if not isinstance(each, str)}
-    verdicts = classifier.judge(
-        Subject(each.pixels, each.noise, each.pixel_scale, each.beam, chunk[row][0].size)
-        for row, each in usable.items()
-    )
-    classes, flags = [""] * len(chunk), [each if isinstance(each, str) else "" for each in cutouts]
-    for row, name, flag in zip(usable, verdicts.classes, verdicts.flags, strict=True):
-        classes[row], flags[row] = name, flag
-    kinds = {f"{c.survey} {c.pixel_scale:.2g} {c.beam[0]:.1g}": c for c in usable.values()}
-    notes = [gap_note(classifier.card, c.survey, c.pixel_scale, c.beam) for c in kinds.values()]
-    answers = {
-        "classes": np.array(classes),
-        "flags": np.array(flags),
-        "notes": np.array(notes, str),
-    }
-    for name in ("probabilities", "embeddings")[: 1 + judge.embeddings]:
-        values = getattr(verdicts, name)
-        answers[name] = np.full((len(chunk), values.shape[1]), np.nan, np.float32)
-        answers[name][list(usable)] = values
-    return answers
+        shared.unpack()
+        card = shared.classifier.card
+        cutouts = list(read_cutouts(chunk, card.framing, shared.mosaics))
+    sizes = [source.size for source, _ in chunk]
+    answers = answer_cutouts(shared.classifier, cutouts, sizes, shared.embeddings)
+    notes = [gap_note(card, each.survey, each.pixel_scale, each.beam) for each in _kinds(cutouts)]
+    return answers | {"notes": np.array(notes, str)}
+
+
+def _kinds(cutouts: Sequence[Cutout | str]) -> list[Cutout]:
+    """One cutout for each survey, pixel scale and beam, give or take a little."""
+    kinds = {}
+    for cutout in cutouts:
+        if not isinstance(cutout, str):
+            kinds[cutout.survey, f"{cutout.pixel_scale:.2g}", f"{cutout.beam[0]:.1g}"] = cutout
+    return list(kinds.values())
 
 
 def chunk_key(chunk: Chunk, settings: str) -> bytes:
     """A hash of all that a chunk's answers depend on, the state of its files included."""
-    files = {place.file: None for _, at in chunk if not isinstance(at, str) for place in at}
+    files = sorted(files_in(location for _, location in chunk))
     states = list(map(_file_state, files))
     return hashlib.sha256(repr((settings, chunk, states)).encode(errors="replace")).digest()
 

@@ -1,8 +1,8 @@
 """Exports a classifier as a SavedModel for TF Serving, with all of its steps inside."""
 
 import errno
-import math
 from collections.abc import Mapping
+from itertools import combinations
 from pathlib import Path
 
 import keras
@@ -12,13 +12,10 @@ from keras import ops
 from tensorflow_serving.apis import prediction_log_pb2
 
 from radgalkeras.classifier.classifier import Classifier, load_classifier
-from radgalkeras.classifier.subjects import beam_on_model, kind_flags
-from radgalkeras.classifier.survey_gap import is_other_beam
+from radgalkeras.classifier.survey_gap import sampling_flags
 from radgalkeras.datasets.image_stream import decode_picture
-from radgalkeras.flags import WITHHOLDING, Flag, bits, flag_text
+from radgalkeras.flags import DOUBTS, REASONS, WITHHOLDING, flag_text
 from radgalkeras.serving import graph_images
-from tfrecords_builder.imaging import preprocessing
-from tfrecords_builder.imaging.framing import rescale
 from tfrecords_builder.util.atomic import staged
 from tfrecords_builder.util.paths import PathArg
 
@@ -28,46 +25,57 @@ WARM_UP = Path("assets.extra", "tf_serving_warmup_requests")
 def export(
     model: Classifier | PathArg, out: PathArg, *, shares: Mapping[str, float] | None = None
 ) -> Path:
-    """Write the next numbered version under `out`, and give its folder. Earlier ones stay.
+    """Write a classifier as a SavedModel, which gives the answers of `predict`.
 
-    `shares` is as for `predict`.
+    Args:
+        model: A classifier, its file, or the name of a shipped model.
+        out: The folder of the numbered versions. Earlier ones stay.
+        shares: Each class's share of the population, as for `predict`.
+
+    Returns:
+        The new version's folder.
+
+    Raises:
+        InputError: The model cannot be opened, or `shares` does not fit its classes.
     """
     classifier = load_classifier(model)
     classifier = classifier.for_population(shares) if shares else classifier
-    card = classifier.card
+    card, framing = classifier.card, classifier.card.framing
 
-    def planes_of(image: tf.Tensor) -> tf.Tensor:
+    def with_channels(image: tf.Tensor) -> tf.Tensor:
         images = tf.reshape(image, tf.concat([tf.shape(image)[:3], [card.channels]], 0))
         return tf.ensure_shape(images, (None, None, None, card.channels))
 
+    def answer_unscaled(images: tf.Tensor, codes: tf.Tensor = 0) -> dict[str, tf.Tensor]:
+        squares, noise = graph_images.level(graph_images.fit_square(images, framing.side))
+        beam = tf.fill((tf.shape(images)[0], 2), card.beam_pixels)
+        return _answer(classifier, squares, noise, beam, codes)
+
     def serve(image: tf.Tensor) -> dict[str, tf.Tensor]:
-        images = graph_images.fit_square(planes_of(image), card.side)
-        return _answer(classifier, preprocessing.blank_zero_fill(images, ops))
+        return answer_unscaled(with_channels(image))
 
     def serve_scaled(
         image: tf.Tensor, pixel_scale: tf.Tensor, beam: tf.Tensor
     ) -> dict[str, tf.Tensor]:
         axes = tf.reshape(beam, (tf.shape(pixel_scale)[0], -1))
         axes = tf.stack([axes[:, 0], axes[:, -1]], axis=1)
-        step = card.framing.step(pixel_scale, ops)
-        images = preprocessing.blank_zero_fill(planes_of(image), ops)
-        planes = rescale(
-            tf.transpose(images, (0, 3, 1, 2)), step[:, None, None, None], card.side, ops
-        )
-        return _answer(
-            classifier,
-            tf.transpose(planes, (0, 2, 3, 1)),
-            beam=beam_on_model(card, axes, pixel_scale[:, None], step[:, None], ops),
-            other_beam=is_other_beam(card, pixel_scale, axes, ops),
-        )
+        own_beam = framing.beam_in_image(pixel_scale[:, None], axes, ops)
+        step = framing.step(pixel_scale, tf.sqrt(tf.reduce_prod(own_beam, 1)), ops)
+        squares, noise = graph_images.frame(with_channels(image), step, framing)
+        beam = framing.resampled_beam(own_beam, step[:, None], xp=ops)
+        codes = sampling_flags(card, pixel_scale, own_beam, ops)
+        return _answer(classifier, squares, noise, beam, codes)
 
     def serve_encoded(image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
-        images = tf.map_fn(
-            lambda file: graph_images.fit_square(decode_picture(file, 3)[None, ::-1], card.side)[0],
-            image_bytes,
-            fn_output_signature=tf.TensorSpec((card.side, card.side, 3)),
-        )
-        return _answer(classifier, images)
+        def decode(file: tf.Tensor) -> tf.Tensor:
+            upright = tf.cast(decode_picture(file, 3)[None, ::-1], tf.float32)
+            return graph_images.fit_square(upright, framing.side)[0]
+
+        square = tf.TensorSpec((framing.side, framing.side, 3))
+        images = tf.map_fn(decode, image_bytes, fn_output_signature=square)
+        # A picture states no beam or pixel scale, so it is flagged as `predict` would flag it.
+        assumed = int(sampling_flags(card, np.float64(np.nan), np.full(2, np.nan)))
+        return answer_unscaled(images, assumed)
 
     def spec(name: str, shape: tuple[None] | None, dtype: tf.DType = tf.float32) -> tf.TensorSpec:
         return tf.TensorSpec(shape, dtype, name)
@@ -91,34 +99,30 @@ def export(
 
 
 def _answer(
-    classifier: Classifier,
-    images: tf.Tensor,
-    beam: tf.Tensor | None = None,
-    other_beam: tf.Tensor = False,
+    classifier: Classifier, images: tf.Tensor, noise: tf.Tensor, beam: tf.Tensor, codes: tf.Tensor
 ) -> dict[str, tf.Tensor]:
-    """The outputs for `card.side` squares. Those with three channels count as clipped already."""
-    card, count = classifier.card, tf.shape(images)[0]
-    noise = graph_images.measure_noise(images) if images.shape[-1] == 1 else tf.zeros([count])
-    beam = tf.fill((count, 2), card.beam_pixels) if beam is None else beam
-    raw, embeddings, codes = classifier.call(images[..., : card.channels], noise, beam)
-    known, middle = tf.math.is_finite(images), slice(card.side // 2 - 1, card.side // 2 + 1)
-    highest = tf.reduce_max(tf.where(known, images, -math.inf), (1, 2, 3))
-    lowest = tf.reduce_min(tf.where(known, images, math.inf), (1, 2, 3))
-    is_colour = tf.reduce_any(known & (images != images[..., :1]), (1, 2, 3))
-    problems = {
-        Flag.BLANK: highest <= lowest,
-        Flag.BLANK_CENTRE: ~tf.reduce_any(known[:, middle, middle], (1, 2, 3)),
+    """The outputs for images on the model's pixels. `codes` are the flags of their sampling."""
+    raw = classifier.call(images[..., : classifier.card.channels], noise, beam)
+    codes = raw.codes | classifier.flagging.of_images(images, ops) | codes
+    probabilities, codes = classifier.decide(raw._replace(codes=codes), ops)
+    likeliest = tf.gather(classifier.classes, tf.argmax(probabilities, axis=1))
+    return {
+        "probabilities": probabilities,
+        "class": tf.where((codes & WITHHOLDING) > 0, "", likeliest),
+        "flag": _flag_texts(codes),
     }
-    codes += bits(problems, ops) + kind_flags(card, is_colour, other_beam, ops)
-    probabilities, codes = classifier.decide(raw, embeddings, codes, ops)
-    names = tf.gather(card.classes, tf.argmax(probabilities, axis=1))
-    # Each withholding flag hides those after it, so its lowest bit alone gives the text.
-    withheld = tf.bitwise.bitwise_and(codes, WITHHOLDING)
-    first = tf.bitwise.bitwise_and(withheld, -withheld)
-    reasons = [flag_text(code) if code.bit_count() == 1 else "" for code in range(WITHHOLDING + 1)]
-    doubts = list(map(flag_text, range(0, 2 * max(Flag), WITHHOLDING + 1)))
-    flag = tf.where(first > 0, tf.gather(reasons, first), tf.gather(doubts, codes // len(reasons)))
-    return {"probabilities": probabilities, "class": tf.where(first > 0, "", names), "flag": flag}
+
+
+def _flag_texts(codes: tf.Tensor) -> tf.Tensor:
+    """`flag_text` of each code, in the graph."""
+    doubts = [sum(some) for n in range(len(DOUBTS) + 1) for some in combinations(DOUBTS, n)]
+    texts = tf.gather(
+        list(map(flag_text, doubts)),
+        tf.argmax(tf.cast(tf.equal(codes[:, None], doubts), tf.int32), axis=1),
+    )
+    for flag, reason in reversed(REASONS.items()):  # The first has the last word.
+        texts = tf.where((codes & int(flag)) > 0, reason, texts)
+    return texts
 
 
 def _write_warm_up(path: Path, side: int, channels: int) -> None:

@@ -7,6 +7,7 @@ from scipy import ndimage, special
 
 import radgalkeras as rg
 from radgalkeras.checks import calibration
+from radgalkeras.checks.novelty import Novelty
 from radgalkeras.checks.source_checks import own_flags
 from radgalkeras.evaluation import metrics
 from radgalkeras.flags import TEXTS, Flag
@@ -40,7 +41,7 @@ def test_doubts_keep_the_class(classifier):
         Flag.UNUSUAL: galaxy(signal_to_noise=0)
         + 0.01 * (np.sin(np.hypot(y, x) / 1.5) > 0) * (np.hypot(y, x) < 40),
     }
-    verdicts = classifier.classify([galaxy(), *cases.values()])
+    verdicts = classifier.classify([galaxy(), *cases.values()], pixel_scale=1.8, beam=5.4)
     assert all(verdicts.classes) and verdicts.flags[0] == ""
     for flag, found in zip(cases, verdicts.flags[1:], strict=True):
         assert TEXTS[flag] in found
@@ -68,23 +69,20 @@ def test_calibration_undoes_overconfidence():
     logits = 2 * rng.normal(size=(4000, 3))
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     sure = special.softmax(3 * logits, axis=1)
-    temperature = calibration.fit_temperature(sure, labels)
+    temperature = calibration.fit_temperature(sure, np.eye(3)[labels])
     assert temperature == pytest.approx(3, rel=0.07)
     before, after = (
         metrics.reliability(p.max(axis=1), p.argmax(axis=1) == labels)["error"]
         for p in (sure, calibration.calibrated(sure, temperature))
     )
     assert before > 0.1 and after < 0.02
-    assert calibration.fit_temperature(sure[:5], labels[:5]) is None
+    assert calibration.fit_temperature(sure[:5], np.eye(3)[labels[:5]]) is None
 
 
 def test_one_new_source_in_a_hundred_is_unusual():
     rng = np.random.default_rng(0)
     known, new = rng.normal(size=(2, 2000, 20)) @ rng.normal(size=(20, 20))
-    middle, whitening = calibration.fit_usual_range(known)
-    assert np.mean(np.linalg.norm((new - middle) @ whitening, axis=1) > 1) == pytest.approx(
-        0.01, abs=0.007
-    )
+    assert Novelty.fit(known).is_unusual(new).mean() == pytest.approx(0.01, abs=0.007)
 
 
 @pytest.mark.parametrize("step", [0.4, 1.0, 1.2, 3.0])

@@ -4,13 +4,14 @@ Each holds simulated records, a model, and in `expected.json` what that version 
 """
 
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import radgalkeras as rg
-from radgalkeras.classifier import card
+from radgalkeras.classifier import migrations
 from tfrecords_builder.records import manifest
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -38,10 +39,25 @@ def readings(folder, kind):
     return texts, numbers
 
 
+def stored_card(folder):
+    with zipfile.ZipFile(folder / "model.keras") as archive:
+        return json.loads(json.loads(archive.read("config.json"))["config"]["card"])
+
+
 def test_todays_formats_have_a_fixture():
     newest = STORED[-1]
     assert manifest.Manifest.read(newest / "float").format_version == manifest.FORMAT_VERSION
-    assert rg.load_classifier(newest / "model.keras").card.format_version == card.FORMAT_VERSION
+    assert stored_card(newest)["format_version"] == migrations.FORMAT_VERSION
+
+
+def test_the_bits_of_format_1_become_names():
+    stored = stored_card(FIXTURES / "format-1") | {"own_flags": 8 + 64}
+    assert migrations.migrate(stored)["own_flags"] == ["grey", "unresolved"]
+
+
+def test_a_later_format_is_refused_by_name():
+    with pytest.raises(rg.InputError, match="model format 99"):
+        migrations.migrate({"format_version": 99})
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
@@ -51,4 +67,6 @@ def test_stored_records_and_models_read_as_they_did(folder, kind):
     expected = json.loads((folder / "expected.json").read_bytes())[kind]
     assert texts == {name: expected[name] for name in texts}
     for name, values in numbers.items():
-        np.testing.assert_allclose(values, expected[name], rtol=2e-3, err_msg=name)
+        # The release of format 1 left the sky's small mean level in the images that it classified.
+        leeway = 0.01 if (folder.name, name) == ("format-1", "probability") else 0
+        np.testing.assert_allclose(values, expected[name], rtol=2e-3, atol=leeway, err_msg=name)

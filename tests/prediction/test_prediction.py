@@ -67,7 +67,7 @@ def test_every_format_keeps_the_input(classifier, awkward_table, suffix):
     out = awkward_table.with_suffix(f".{suffix}")
     rg.predict(classifier, awkward_table, out)
     result = Table.read(out, **({"use_names_over_ids": True} if suffix == "vot" else {}))
-    assert result.colnames == [
+    assert result.colnames[:11] == [
         *["Name", "input_Class", "flux", "code", "+dms", "file"],
         *["id", "class", "p_FRI", "p_FRII", "flag"],
     ]

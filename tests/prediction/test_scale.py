@@ -10,6 +10,7 @@ from astropy.table import Table
 from astropy.wcs import WCS
 
 import radgalkeras as rg
+from radgalkeras.prediction import job
 from radgalkeras.prediction import predict as prediction
 from radgalkeras.prediction.journal import Journal
 from tests.helpers import content, galaxy, write_fits
@@ -56,10 +57,10 @@ def test_a_killed_run_goes_on_and_opens_each_mosaic_once(
     (journal,) = tmp_path.iterdir()
     journal.write_bytes(journal.read_bytes()[:-9])  # As a kill in the middle of a write leaves it.
 
-    judged, judge = [], prediction.judge_chunk
-    monkeypatch.setattr(prediction, "judge_chunk", lambda *job: judged.append(1) or judge(*job))
+    redone, classify = [], job.classify_chunk
+    monkeypatch.setattr(job, "classify_chunk", lambda *work: redone.append(1) or classify(*work))
     rg.predict(classifier, out=out, **sky)
-    assert len(judged) == 4 and out.read_text() == expected and list(tmp_path.iterdir()) == [out]
+    assert len(redone) == 4 and out.read_text() == expected and list(tmp_path.iterdir()) == [out]
 
 
 def test_progress_is_not_reused_for_a_changed_image(classifier, tmp_path, monkeypatch):
@@ -83,7 +84,7 @@ def test_dask_with_a_killed_worker(classifier, sky, table, records_folder, tmp_p
     ):
         rg.build_records(table, tmp_path / "records", scheduler=cluster.scheduler_address)
         assert content(tmp_path / "records").items() <= content(records_folder).items()
-        monkeypatch.setattr(prediction, "_CHUNK", 64)  # So that many are still to be handed out.
+        monkeypatch.setattr(job, "_CHUNK", 64)  # So that many are still to be handed out.
         rg.predict(classifier, out=tmp_path / "alone.csv", **sky)
         pids, add, added = list(client.run(os.getpid).values()), Journal.add, []
 

@@ -41,7 +41,7 @@ def test_each_export_is_a_new_version(exported):
 def test_pixels_of_any_size_get_the_answer_of_predict(classifier, ask, tmp_path):
     zero_filled = np.where(np.arange(150) < 60, 0, galaxy(**HARD))
     holed = np.where(np.arange(150) < 90, np.nan, galaxy())
-    odd = [zero_filled, holed, holed * np.nan, galaxy() - 1, point_source(50)]
+    odd = [zero_filled, holed, holed * np.nan, galaxy() - 1, point_source(50), point_source(0)]
     batches = [
         np.stack([galaxy("FRI", **HARD), *odd]),
         galaxy(side=301, **HARD)[None, :, 20:-20],

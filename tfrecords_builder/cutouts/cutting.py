@@ -89,7 +89,9 @@ def side_to_read(
     side: int | Framing, source: Source, pixel_scale: float, beam: tuple[float, float]
 ) -> int:
     """How many pixels of this scale and beam, in arcseconds, a source needs."""
-    return side.reading_side(pixel_scale, source.size) if isinstance(side, Framing) else side
+    if not isinstance(side, Framing):
+        return side
+    return side.reading_side(pixel_scale, source.size, math.sqrt(math.prod(beam)))
 
 
 def _best(

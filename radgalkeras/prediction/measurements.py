@@ -1,0 +1,37 @@
+"""The size and brightness of a classified source, on which astronomers select."""
+
+import math
+
+import numpy as np
+from astropy import units
+
+from tfrecords_builder.finding.central import central_galaxy
+from tfrecords_builder.imaging import preprocessing
+from tfrecords_builder.imaging.framing import FramedImage, Framing
+
+_JANSKYS = {"jy/beam": 1.0, "mjy/beam": 1e-3, "ujy/beam": 1e-6}
+UNITS = {"size": units.arcsec, "peak": units.Jy / units.beam, "flux": units.Jy, "snr": None}
+
+
+def measure_source(image: FramedImage, unit: str, framing: Framing) -> tuple[float, ...]:
+    """Measure the galaxy at the centre of an image, on the image's own pixels.
+
+    Args:
+        image: What `framing` made of it.
+        unit: The unit of its pixels, as its header spells it.
+
+    Returns:
+        The quantities of `UNITS`. Each is NaN if nothing is detected, or if it rests on a pixel
+        scale, a unit, a beam or a noise that is not known.
+    """
+    pixels, noise, pixel_scale, *_ = image.original
+    has_beam = np.isfinite(image.original_beam).all()
+    assumed_beam = framing.beam_pixels * float(framing.step(pixel_scale))
+    beam = tuple(image.original_beam) if has_beam else assumed_beam
+    is_grey = not preprocessing.is_colour(pixels)
+    galaxy = central_galaxy(pixels[..., 0], noise or 0.0, beam) if is_grey else None
+    if galaxy is None:
+        return (math.nan,) * len(UNITS)
+    janskys = _JANSKYS.get(unit.casefold(), math.nan)
+    flux = galaxy.flux * janskys if has_beam else math.nan
+    return galaxy.size * pixel_scale, galaxy.peak * janskys, flux, galaxy.snr
