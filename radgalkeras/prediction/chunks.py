@@ -27,8 +27,9 @@ _READING = threading.Lock()
 class ChunkClassifier:
     """A classifier and its open mosaics. It travels to a worker as the bytes of a model file."""
 
-    def __init__(self, classifier: Classifier, embeddings: bool) -> None:
-        self.classifier, self.embeddings, self.mosaics = classifier, embeddings, OpenMosaics()
+    def __init__(self, classifier: Classifier, embeddings: bool, measure: bool) -> None:
+        self.classifier, self.mosaics = classifier, OpenMosaics()
+        self.extras = {"embeddings": embeddings, "measure": measure}
         self._model = b""
 
     def packed(self) -> Self:
@@ -39,7 +40,7 @@ class ChunkClassifier:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_model": self._model, "embeddings": self.embeddings, "mosaics": OpenMosaics()}
+        return {"_model": self._model, "extras": self.extras, "mosaics": OpenMosaics()}
 
     def unpack(self) -> None:
         """Only a worker loads the model, and only once; a scheduler never does."""
@@ -59,7 +60,7 @@ def classify_chunk(chunk: Chunk, shared: ChunkClassifier) -> Answers:
         card = shared.classifier.card
         cutouts = list(read_cutouts(chunk, card.framing, shared.mosaics))
     sizes = [source.size for source, _ in chunk]
-    answers = answer_cutouts(shared.classifier, cutouts, sizes, shared.embeddings)
+    answers = answer_cutouts(shared.classifier, cutouts, sizes, **shared.extras)
     notes = [gap_note(card, each.survey, each.pixel_scale, each.beam) for each in _kinds(cutouts)]
     return answers | {"notes": np.array(notes, str)}
 

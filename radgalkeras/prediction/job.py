@@ -13,9 +13,11 @@ from astropy.table import Table
 
 from radgalkeras.classifier.classifier import Classifier, load_classifier
 from radgalkeras.classifier.model_file import find_model
+from radgalkeras.prediction.answer_columns import answer_columns
 from radgalkeras.prediction.answers import Answers
 from radgalkeras.prediction.chunks import Chunk, ChunkClassifier, chunk_key, classify_chunk
 from radgalkeras.prediction.journal import Journal
+from radgalkeras.prediction.result_table import result_table
 from radgalkeras.quiet_import import load_tensorflow
 from tfrecords_builder.catalogue.inputs import TableOptions, read_catalogue
 from tfrecords_builder.cutouts.cutting import Location, mosaic_band
@@ -32,6 +34,8 @@ logger = logging.getLogger(__name__)
 
 _CHUNK = 256
 _MOST_NOTES = 3
+
+Rows = list[int] | np.ndarray
 
 
 class PredictOptions(ImageOptions, TableOptions, EngineOptions):
@@ -95,11 +99,44 @@ class Job:
         """Raise `InputError` if `result` is one of the job's inputs, under any name."""
         refuse_replacing_inputs(Path(result), self.input_files)
 
+    def result(
+        self, embeddings: bool = False, journal: Journal | None = None, rows: Rows | None = None
+    ) -> Table:
+        """The table that `predict` gives, or some `rows` of it. The arguments are `stream`'s."""
+        columns = answer_columns(self.classifier.classes, self.answers(embeddings, journal, rows))
+        table = self.table if rows is None else self.table[rows]
+        sources = self.sources if rows is None else [self.sources[row] for row in rows]
+        result = result_table(table, [source.id for source in sources], columns)
+        result.meta["model"] = f"{self.model_name} {self.model_version}"
+        return result
+
+    def answers(
+        self,
+        embeddings: bool = False,
+        journal: Journal | None = None,
+        rows: Rows | None = None,
+        measure: bool = True,
+    ) -> Answers:
+        """All that `stream` yields, in the order of `rows`, or else of `sources`."""
+        answers: Answers = {}
+        with closing(self.stream(embeddings, journal, rows, measure)) as chunks:
+            for places, found in chunks:
+                for name, values in found.items():
+                    if values.dtype.kind == "U":  # As shared objects, since lengths vary by chunk.
+                        texts, numbers = np.unique(values, return_inverse=True)
+                        values = texts.astype(object)[numbers]
+                    if name not in answers:
+                        shape = len(self.sources), *values.shape[1:]
+                        answers[name] = np.empty(shape, values.dtype)
+                    answers[name][places] = values
+        return answers if rows is None else {name: each[rows] for name, each in answers.items()}
+
     def stream(
         self,
         embeddings: bool = False,
         journal: Journal | None = None,
-        rows: Sequence[int] | np.ndarray | None = None,
+        rows: Rows | None = None,
+        measure: bool = True,
     ) -> Generator[tuple[np.ndarray, Answers]]:
         """Classify the sources mosaic by mosaic, holding only a few chunks at a time.
 
@@ -107,16 +144,18 @@ class Job:
             embeddings: Whether the answers include them.
             journal: Keeps each finished chunk, and gives back those of an interrupted run.
             rows: The places in `sources` to classify. By default these are all.
+            measure: Whether the answers include the sources' sizes and fluxes.
 
         Yields:
             Some places in `sources`, and their answers. Close the generator to stop early.
         """
         wanted = range(len(self.sources)) if rows is None else rows
         order = np.array(sorted(wanted, key=lambda row: mosaic_band(self.locations[row])), int)
+        shared = ChunkClassifier(self.classifier, embeddings, measure)
         said: set[str] = set()
         with (
             progress_bar("Classifying", len(order)) as advance,
-            closing(self._classify(order, embeddings, journal)) as chunks,
+            closing(self._classify(order, shared, journal)) as chunks,
         ):
             for chunk_rows, answers in chunks:
                 for note in answers.pop("notes").tolist():
@@ -127,10 +166,10 @@ class Job:
                 yield chunk_rows, answers
 
     def _classify(
-        self, order: np.ndarray, embeddings: bool, journal: Journal | None
+        self, order: np.ndarray, shared: ChunkClassifier, journal: Journal | None
     ) -> Generator[tuple[np.ndarray, Answers]]:
         """First the chunks that the journal holds, and then the rest."""
-        settings = f"{self.model_version} {embeddings}"
+        settings = f"{self.model_version} {shared.extras}"
         unfinished: list[tuple[np.ndarray, bytes]] = []
         for start in range(0, len(order), _CHUNK):
             rows = order[start : start + _CHUNK]
@@ -140,7 +179,6 @@ class Job:
             else:
                 unfinished.append((rows, key))
 
-        shared = ChunkClassifier(self.classifier, embeddings)
         chunks = (self._chunk(rows) for rows, _ in unfinished)
         with closing(shared.mosaics), self._start_engine() as engine:
             shared = shared.packed() if engine.is_remote else shared

@@ -1,19 +1,14 @@
 """Classifies the sources of a catalogue, and gives one table."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Unpack
 
-import numpy as np
 from astropy.table import Table
 
 from radgalkeras.classifier.classifier import Classifier
-from radgalkeras.prediction.answer_columns import answer_columns
-from radgalkeras.prediction.answers import Answers
 from radgalkeras.prediction.job import Job, PredictOptions
-from radgalkeras.prediction.journal import Journal, journal_of
-from radgalkeras.prediction.result_table import result_table
+from radgalkeras.prediction.journal import journal_of
 from radgalkeras.reports.table_file import check_table_path, write_table
 from tfrecords_builder.util.paths import PathArg, PathArgs
 
@@ -55,30 +50,9 @@ def predict(
         check_table_path(Path(out), overwrite)
     job = Job.open(model, inputs, shares, **options)
     if not out:
-        return _result(job, embeddings)
+        return job.result(embeddings)
     job.refuse_replacing(out)
     with journal_of(Path(out)) as journal:
-        result = _result(job, embeddings, journal)
+        result = job.result(embeddings, journal)
         write_table(result, Path(out))
     return result
-
-
-def _result(job: Job, embeddings: bool, journal: Journal | None = None) -> Table:
-    columns = answer_columns(job.classifier.classes, _all_answers(job, embeddings, journal))
-    result = result_table(job.table, [source.id for source in job.sources], columns)
-    result.meta["model"] = f"{job.model_name} {job.model_version}"
-    return result
-
-
-def _all_answers(job: Job, embeddings: bool, journal: Journal | None) -> Answers:
-    answers: Answers = {}
-    with closing(job.stream(embeddings, journal)) as chunks:
-        for rows, found in chunks:
-            for name, values in found.items():
-                if values.dtype.kind == "U":  # As shared objects, until the longest text is known.
-                    texts, places = np.unique(values, return_inverse=True)
-                    values = texts.astype(object)[places]
-                if name not in answers:
-                    answers[name] = np.empty((len(job.sources), *values.shape[1:]), values.dtype)
-                answers[name][rows] = values
-    return answers
