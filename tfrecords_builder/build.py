@@ -96,7 +96,7 @@ def build_records(
         )
     with staged_files(Path(out), _OWNED, overwrite) as folder:
         reader = choose_reader(where)
-        catalogue = read_catalogue(inputs, reader, label=label, **reading)
+        catalogue = read_catalogue(inputs, reader, label=label, merge=True, **reading)
         names = choose_classes(catalogue.sources, classes)
         numbers = {name: number for number, name in enumerate(names)} | {"": -1}
         sources = [source for source in catalogue.sources if source.label in numbers]

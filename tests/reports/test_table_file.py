@@ -86,3 +86,27 @@ def test_a_csv_holds_no_formula(tmp_path):
     assert (header, rows[0][2]) == (["id", "'+x", "model"], "'=m")
     assert [row[0] for row in rows] == ["'=1+1", "''=1", "'\t@a", "'-a", "-00 30 00", "'tis"]
     assert read_table(tmp_path / "t.csv", {})["id"].tolist() == texts
+
+
+@every_format
+def test_a_catalogue_of_a_picture_and_a_mosaic_is_read_back(tmp_path, suffix):
+    table = Table({"id": ["a", "b"], "file": ["sky.png", "sky.fits"], "class": ["FRI", ""]})
+    for name in ("ra", "dec"):
+        table[name] = MaskedColumn([0, 10.5], mask=[True, False], unit="deg")
+    table.update({"x": [40.5, 3], "y": [7.125, 4], "p_FRI": [0.9, 0.5], "beam": [0.1, 1] * arcmin})
+    table.update({name: [1, 2] for name in ("x_min", "x_max", "y_min", "y_max")})
+    write_table(table, tmp_path / f"t.{suffix}")
+    a, b = read_catalogue(tmp_path / f"t.{suffix}", FileReader()).sources
+    assert (a.file, a.pixel, a.beam, a.is_guess) == (tmp_path / "sky.png", (40.5, 7.125), 6, True)
+    assert (a.has_position, b.ra, b.pixel, b.label) == (False, 10.5, None, "")
+
+
+@every_format
+def test_the_images_of_a_stack_are_found_again(tmp_path, suffix):
+    np.save(tmp_path / "stack.npy", np.ones((2, 9, 9)))
+    passed_through(tmp_path / "stack.npy", tmp_path / f"t.{suffix}")
+    sources = read_catalogue(tmp_path / f"t.{suffix}", FileReader()).sources
+    assert [(each.id, each.stack_item) for each in sources] == [
+        ("stack-0", ("", 0)),
+        ("stack-1", ("", 1)),
+    ]

@@ -2,16 +2,19 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from astropy.table import Table
 
 from tfrecords_builder.catalogue import galaxy_zoo
 from tfrecords_builder.catalogue.published import published_labels
 from tfrecords_builder.catalogue.splits import split_named
 from tfrecords_builder.catalogue.tables import cells
-from tfrecords_builder.catalogue.tables.columns import find_roles
+from tfrecords_builder.catalogue.tables.columns import find_roles, holds_predictions
+from tfrecords_builder.catalogue.tables.image_columns import read_image_columns
 from tfrecords_builder.catalogue.tables.mixins import plain_columns, stacked
 from tfrecords_builder.catalogue.tables.positions import read_positions
 from tfrecords_builder.catalogue.tables.sizes import read_sizes
@@ -57,8 +60,9 @@ def from_table(
             return [""] * len(plain)
         return cells.present(plain[roles[role]], _MISSING.get(role, cells.MISSING))
 
-    positions = read_positions(plain, roles, ra_unit).tolist()
-    size_name, sizes = read_sizes(plain, dict(chosen) | roles, _decimal_mark(plain, roles))
+    positions = read_positions(plain, roles, ra_unit)
+    mark = _decimal_mark(plain, roles)
+    size_name, sizes = read_sizes(plain, dict(chosen) | roles, mark)
     labels = None if "label" in roles or "label" in chosen else published_labels(plain)
     splits = _read_splits(plain, roles, column("split"))
     # Tables saved on Windows separate folders with backslashes.
@@ -66,20 +70,21 @@ def from_table(
     if "file" not in roles and galaxy_zoo.is_galaxy_zoo(plain.colnames):
         files = galaxy_zoo.image_files(folder, column("id"))
 
-    rows = zip(
-        column("id"),
-        positions,
-        sizes.tolist(),
-        labels or column("label"),
-        splits,
-        files,
-        strict=True,
-    )
-    sources = [
-        Source(name, ra, dec, size, label, split, file)
-        for name, (ra, dec), size, label, split, file in rows
-    ]
-    sources = [_named(source, row) for row, source in enumerate(sources)]
+    fields: dict[str, list[Any]] = {
+        "id": column("id"),
+        "ra": positions[:, 0].tolist(),
+        "dec": positions[:, 1].tolist(),
+        "size": sizes.tolist(),
+        "label": labels or column("label"),
+        "split": splits,
+        "file": files,
+        **read_image_columns(plain, roles, np.isfinite(positions).all(axis=1), mark),
+    }
+    if "label" not in chosen and holds_predictions(plain.colnames, roles):
+        fields["is_guess"] = list(map(bool, fields["label"]))
+    columns = (fields.get(name) or repeat(Source._field_defaults[name]) for name in Source._fields)
+    listed = map(Source, *columns, strict=False)
+    sources = [_named(source, row) for row, source in enumerate(listed)]
     longest_id = max(len(source.id) for source in sources)
     limits.enforce(longest_id, limits.ID_CHARACTERS, "an id has {} characters")
     used = roles | ({"size": size_name} if size_name else {})

@@ -2,17 +2,20 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from astropy.table import Table
+import numpy as np
+from astropy.table import Column, Table
 
 from tfrecords_builder.catalogue.catalogue import Catalogue
 from tfrecords_builder.catalogue.splits import split_named, splits_among
+from tfrecords_builder.catalogue.stacks import sources_in_arrays
 from tfrecords_builder.catalogue.tables.fits_table import holds_fits_table
 from tfrecords_builder.cutouts.cutting import image_stem
 from tfrecords_builder.cutouts.files import images_under
+from tfrecords_builder.cutouts.formats.array_file import is_array_file
 from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.util.errors import InputError
 
@@ -21,12 +24,24 @@ _OUR_ARRAYS = ("index.npz", "arrays.npz")
 _OUR_PNG_MARK = b"Software\0radgalkeras"
 
 
-def from_files(files: Sequence[Path]) -> Catalogue:
-    """One unlabelled source for each image."""
-    return _catalogue([Source(image_stem(file) or file.name, file=file) for file in files])
+def from_files(files: Sequence[Path], chosen: Mapping[str, str]) -> Catalogue:
+    """One source for each image. Only those in a file of arrays may have labels."""
+    sources = [source for file in files for source in _sources_in(file, chosen)]
+    if not sources:
+        raise InputError(f"{files[0]}: it holds no array of numbers with the shape of an image")
+    return _catalogue(sources)
 
 
-def from_folder(folder: Path) -> Catalogue:
+def _sources_in(file: Path, chosen: Mapping[str, str]) -> list[Source]:
+    if not is_array_file(file):
+        return [Source(image_stem(file) or file.name, file=file)]
+    try:
+        return sources_in_arrays(file, chosen)
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None
+
+
+def from_folder(folder: Path, chosen: Mapping[str, str]) -> Catalogue:
     """Every image below a folder. Sub-folders name the classes and the splits, in either order."""
     splits_beside = functools.cache(_splits_in)
     # The folder itself, or its parent, is a split only beside another: `test` may be any folder.
@@ -48,8 +63,8 @@ def from_folder(folder: Path) -> Catalogue:
     for file in images_under(folder):
         if not _is_our_own(file):
             label, split = label_and_split(file.parent)
-            name = image_stem(file) or file.name
-            sources.append(Source(name, label=label, split=split, file=file))
+            for each in _sources_in(file, chosen):
+                sources.append(each._replace(label=each.label or label, split=each.split or split))
     if not sources:
         raise InputError("it holds no images")
     return _catalogue(sources)
@@ -83,4 +98,11 @@ def _catalogue(sources: list[Source]) -> Catalogue:
     for name in ("label", "split"):
         if any(values := [getattr(source, name) for source in sources]):
             table[name] = values
+    if any(source.has_position for source in sources):
+        for name in ("ra", "dec"):
+            table[name] = Column([getattr(source, name) for source in sources], unit="deg")
+    if any(source.stack_item for source in sources):
+        arrays, numbers = zip(*(source.stack_item or ("", -1) for source in sources), strict=True)
+        table["stack_array"] = arrays
+        table["stack_index"] = np.ma.masked_less(numbers, 0)
     return Catalogue(sources, table)

@@ -1,5 +1,6 @@
 """Works out what each INPUT is, and reads them all as one catalogue."""
 
+import logging
 from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
@@ -14,15 +15,17 @@ from tfrecords_builder.catalogue.folders import from_files, from_folder
 from tfrecords_builder.catalogue.labels import unify_labels
 from tfrecords_builder.catalogue.merging import merge_repeats
 from tfrecords_builder.catalogue.splits import splits_among
-from tfrecords_builder.catalogue.tables.columns import holds_predictions
 from tfrecords_builder.catalogue.tables.fits_table import holds_fits_table
 from tfrecords_builder.catalogue.tables.positions import RA_UNITS, AmbiguousRightAscension
 from tfrecords_builder.catalogue.tables.table_file import read_table
 from tfrecords_builder.catalogue.vizier import fetch_vizier, is_vizier_id
 from tfrecords_builder.cutouts.cutting import image_stem
 from tfrecords_builder.cutouts.readers import CutoutReader
+from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArgs, as_list
+
+logger = logging.getLogger(__name__)
 
 
 class TableOptions(TypedDict, total=False):
@@ -55,6 +58,7 @@ def read_catalogue(
         ra_unit: As in `TableOptions`.
         label: The label for sources that have none.
         merge: Give a source once if several inputs list it, with the label that they agree on.
+            A model's answers then count as labels only if there are no others.
 
     Raises:
         InputError: An input does not exist or cannot be read.
@@ -76,7 +80,7 @@ def read_catalogue(
         path = Path(name)
         try:
             if path.is_dir():
-                return from_folder(path)
+                return from_folder(path, chosen)
             if path.is_file() and name.lower().endswith(ARCHIVE_SUFFIXES):
                 return from_batches(path)
             if path.is_file():
@@ -98,7 +102,7 @@ def read_catalogue(
     parts = []
     for are_images, group in groupby(names, lambda name: _is_image(Path(name), len(names))):
         if are_images:
-            parts.append(("image files", from_files(list(map(Path, group)))))
+            parts.append(("image files", from_files(list(map(Path, group)), chosen)))
         else:
             parts += [(name, read(name)) for name in group]
     return _unified(_with_named_splits(parts), label, merge)
@@ -124,17 +128,26 @@ def _with_named_splits(parts: list[tuple[str, Catalogue]]) -> list[tuple[str, Ca
 
 def _unified(parts: list[tuple[str, Catalogue]], label: str | None, merge: bool) -> Catalogue:
     sources, table = joined([part for _, part in parts])
-    spelling = unify_labels(source.label or label or "" for source in sources)
-    labels = [spelling[source.label or label or ""] for source in sources]
-    is_filled_in = [not source.label for source in sources]
-    sources = [source._replace(label=each) for source, each in zip(sources, labels, strict=True)]
-    if not merge or len(parts) == 1:
-        return Catalogue(sources, table)
+    spelling = unify_labels(source.label or label or "" for source in sources) | {"": ""}
+    sources = [source._replace(label=spelling[source.label]) for source in sources]
+    if merge and len(parts) > 1:
+        merged = merge_repeats(sources, [name for name, part in parts for _ in part.sources])
+        sources, table = list(merged.values()), table[list(merged)]
+    if merge:
+        sources = _without_needless_guesses(sources)
+    if label:
+        filler = spelling.get(label, label)
+        sources = [source if source.label else source._replace(label=filler) for source in sources]
+    return Catalogue(sources, table)
 
-    origins, is_guess = [], []
-    for name, part in parts:
-        origins += [name] * len(part.sources)
-        is_guess += [holds_predictions(part.table.colnames)] * len(part.sources)
-    is_weak = [guess or filled for guess, filled in zip(is_guess, is_filled_in, strict=True)]
-    merged = merge_repeats(sources, origins, is_weak)
-    return Catalogue(list(merged.values()), table[list(merged)])
+
+def _without_needless_guesses(sources: list[Source]) -> list[Source]:
+    """Among people's labels, a model's own answers would be learnt and scored as the truth."""
+    guesses = sum(source.is_guess for source in sources)
+    if not guesses:
+        return sources
+    if not any(source.label and not source.is_guess for source in sources):
+        logger.info("The %d labels in the column class are a model's answers.", guesses)
+        return sources
+    logger.info("%d sources have only a model's answer, so they are left unlabelled.", guesses)
+    return [each._replace(label="", is_guess=False) if each.is_guess else each for each in sources]

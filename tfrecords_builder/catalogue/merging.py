@@ -35,7 +35,8 @@ def same_source_groups(sources: Sequence[Source]) -> np.ndarray:
         for row, source in enumerate(sources)
         if counts[source.id] > 1
     }
-    links = np.array([*_at_one_position(repeated), *_in_one_image(repeated)], int).reshape(-1, 2)
+    pairs = [*_at_one_position(repeated), *_in_one_image(repeated), *_by_id_alone(repeated)]
+    links = np.array(pairs, int).reshape(-1, 2)
     graph = coo_array((np.ones(len(links)), tuple(links.T)), shape=(len(sources),) * 2)
     return csgraph.connected_components(graph, directed=False)[1]
 
@@ -62,24 +63,32 @@ def _in_one_image(sources: dict[int, Source]) -> Iterator[tuple[int, int]]:
     """A row with no position is the source that has its id in the same image."""
     by_image = defaultdict(list)
     for row, source in sources.items():
-        by_image[source.id, source.file].append(row)
+        by_image[source.id, source.file, source.stack_item].append(row)
     for rows in by_image.values():
         anchor = next((row for row in rows if sources[row].has_position), rows[0])
         yield from ((row, anchor) for row in rows if not sources[row].has_position)
 
 
-def merge_repeats(
-    sources: Sequence[Source], origins: Sequence[str], is_guess: Sequence[bool]
-) -> dict[int, Source]:
+def _by_id_alone(sources: dict[int, Source]) -> Iterator[tuple[int, int]]:
+    """A row with neither position nor file is the source with its id, if that has one image."""
+    bare, placed = [], defaultdict(list)
+    for row, source in sources.items():
+        (placed[source.id] if source.file or source.has_position else bare).append(row)
+    for row in bare:
+        others = placed[sources[row].id]
+        if len({sources[other].file for other in others}) == 1:
+            yield row, others[0]
+
+
+def merge_repeats(sources: Sequence[Source], origins: Sequence[str]) -> dict[int, Source]:
     """Each source once, under the number of its first row. Repeats within one origin are kept.
 
     Labels that agree become the source's label. If they disagree it is left unlabelled, and a
-    warning lists it.
+    warning lists it. Any other label overrules a model's guess.
 
     Args:
         sources: The rows of all inputs, with one spelling for each class.
         origins: For each row, the name of the file or person that it comes from.
-        is_guess: For each row, whether its label is a model's. Any other label overrules that.
     """
     groups = defaultdict(list)
     for row, group in enumerate(same_source_groups(sources).tolist()):
@@ -90,9 +99,11 @@ def merge_repeats(
             merged |= {row: sources[row] for row in rows}
             continue
         labelled = [row for row in rows if sources[row].label]
-        votes = [row for row in labelled if not is_guess[row]] or labelled
+        checked = [row for row in labelled if not sources[row].is_guess]
+        votes = checked or labelled
         label = _agreed([sources[row].label for row in votes])
-        merged[rows[0]] = _combined([sources[row] for row in rows])._replace(label=label)
+        source = _combined([sources[row] for row in rows])
+        merged[rows[0]] = source._replace(label=label, is_guess=bool(label) and not checked)
         if votes and not label:
             said = ", ".join(f"{sources[row].label} ({origins[row]})" for row in votes)
             disputes.append(f"{sources[rows[0]].id}: {said}")

@@ -14,6 +14,7 @@ class Source(NamedTuple):
         stack_item: If `file` holds a stack of images, the array's name and its number there.
         pixel_scale: That of `file`, if the file does not state it.
         beam: The FWHM of the beam of `file`, if the file does not state it.
+        is_guess: Whether the label is a model's answer.
     """
 
     id: str
@@ -27,6 +28,7 @@ class Source(NamedTuple):
     stack_item: tuple[str, int] | None = None
     pixel_scale: float = math.nan
     beam: float = math.nan
+    is_guess: bool = False
 
     @property
     def has_position(self) -> bool:

@@ -12,6 +12,7 @@ from tests.helpers import sources_of
 from tfrecords_builder.util import limits
 
 IMAGES = np.random.default_rng(0).integers(0, 255, (2, 16, 16), np.uint8)
+IMAGES[IMAGES < 200] = 0  # Published batches are clipped.
 
 
 def archive(path, **changes):

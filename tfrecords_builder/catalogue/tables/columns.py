@@ -15,7 +15,7 @@ from tfrecords_builder.catalogue.tables.position_columns import (
 )
 from tfrecords_builder.util.errors import InputError
 
-ROLES = ("id", "ra", "dec", "glon", "glat", "size", "label", "split", "file")
+ROLES = ("id", "ra", "dec", "glon", "glat", "size", "label", "split", "file", "x", "y")
 # The names for a role in order of preference, as `column_key` writes them.
 # Equatorial positions and sizes have modules of their own.
 _USUAL_NAMES = {
@@ -144,7 +144,7 @@ def is_pybdsf(names: Iterable[str]) -> bool:
     return {"islid", "maj", "min"} <= set(map(column_key, names))
 
 
-def holds_predictions(names: list[str]) -> bool:
+def holds_predictions(names: list[str], roles: Mapping[str, str]) -> bool:
     """Whether the labels are a model's: a `class` beside its probabilities, as we write it."""
     has_probabilities = any(name.startswith("p_") for name in names)
-    return has_probabilities and recognise(names, {}).get("label") == "class"
+    return has_probabilities and roles.get("label") == "class"

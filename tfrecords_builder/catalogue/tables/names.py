@@ -48,6 +48,12 @@ def column_key(name: str) -> str:
     return "".join(words_of(name))
 
 
+def name_without_unit(name: str) -> str:
+    """Like `column_key`, and also without a unit that is the name's last word."""
+    words = words_of(name)
+    return "".join(words[:-1] if words[1:] and unit_named(words[-1]) else words)
+
+
 def unit_in_name(name: str) -> str:
     """The unit that a name gives in brackets or as its last word, or ""."""
     for text in [*_BRACKETED.findall(name), *words_of(name)[1:][-1:]]:

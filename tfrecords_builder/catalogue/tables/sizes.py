@@ -10,7 +10,7 @@ from astropy.table import Column, Table
 
 from tfrecords_builder.catalogue.tables import cells
 from tfrecords_builder.catalogue.tables.columns import is_aegean, is_pybdsf
-from tfrecords_builder.catalogue.tables.names import column_key, stated_unit, unit_named, words_of
+from tfrecords_builder.catalogue.tables.names import column_key, name_without_unit, stated_unit
 from tfrecords_builder.util.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -65,9 +65,7 @@ def _candidates(table: Table) -> list[str]:
     usual = (*_USUAL_NAMES, "a") if is_aegean(table.colnames) else _USUAL_NAMES
     places = {}
     for name in table.colnames:
-        words = words_of(name)
-        key = "".join(words[:-1] if words[1:] and unit_named(words[-1]) else words)
-        key = key.removesuffix("arcsec")
+        key = name_without_unit(name).removesuffix("arcsec")
         if key in usual and table[name].ndim == 1:
             is_plainly_size = key == "size" and stated_unit(table[name])
             places[name] = -1 if is_plainly_size else usual.index(key)
