@@ -7,13 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 
-from tfrecords_builder.records.fingerprint import HEIGHT_STEPS, POSITION_STEPS
+from tfrecords_builder.records.fingerprint import FINGERPRINT, HEIGHT_STEPS, POSITION_STEPS
 
 # The thresholds were set on real surveys; docs/records.md gives the errors that they leave.
 _SURE_EVIDENCE = 39.0
 _FAIR_EVIDENCE = 26.0
 _SURE_RATIO = 0.28
-_FAIR_RATIO = 0.6
+_ALIKE_SHARE = 0.12
 _FURTHEST_SHAPE = 12.0  # In the levels of a fingerprint.
 _FURTHEST_SHARE = 0.1  # Of the shape's own departure from round.
 
@@ -24,6 +24,7 @@ _SHAPES_TRIED = 48  # Enough to see past the 36 turns of an augmented data set.
 _RIVALS = 4
 _SEARCH_AXES = 12
 _CHUNK = 1000
+_SHAPE_LENGTH = FINGERPRINT["shape"].itemsize
 
 
 class _Triangles(NamedTuple):
@@ -37,8 +38,8 @@ def find_copies(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pair fingerprints with the `originals` that they are copies of, or else with each other.
 
-    Two images are one if their peaks match beyond chance, if their shapes are far nearer than
-    the next nearest, or if both hold to a lesser degree.
+    Two images are one if their peaks match beyond chance, if they match fairly well and the
+    shapes are alike too, or if the shapes are far nearer than the next nearest.
 
     Returns:
         Each pair's row in `fingerprints`, and its row in `originals`. Among many copies of one
@@ -56,15 +57,10 @@ def find_copies(
     for start in range(0, len(rows), _CHUNK):
         chunk = fingerprints[start : start + _CHUNK]
         itself = start + np.arange(len(chunk)) if among_themselves else np.full(len(chunk), -1)
-        peak_pairs, evidence = by_peaks.pairs(chunk, itself)
-        shape_pairs, ratios = by_shape.pairs(chunk, itself)
-        both = np.intersect1d(
-            peak_pairs[evidence > _FAIR_EVIDENCE], shape_pairs[ratios < _FAIR_RATIO]
-        )
-        sure = peak_pairs[evidence > _SURE_EVIDENCE], shape_pairs[ratios < _SURE_RATIO]
-        found.append(start * len(originals) + np.unique(np.concatenate([both, *sure])))
-    copy, original = np.divmod(np.concatenate(found), len(originals))
-    return rows[copy], original_rows[original]
+        for copy, original in (by_peaks.pairs(chunk, itself), by_shape.pairs(chunk, itself)):
+            found.append([rows[start + copy], original_rows[original]])
+    copy, original = np.unique(np.concatenate(found, axis=1), axis=1)
+    return copy, original
 
 
 def _shows(fingerprints: np.ndarray) -> np.ndarray:
@@ -87,7 +83,7 @@ class _ShapeSearch:
         self._tree = KDTree(self._shapes @ self._axes)
 
     def pairs(self, fingerprints: np.ndarray, itself: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Pairs, as `row * originals + original`, and their distances over their rivals'."""
+        """The rows that are copies, and their originals. `itself` is each row's own, or -1."""
         shapes, count = _shape_vectors(fingerprints), len(self._shapes)
         _, near = self._tree.query(shapes @ self._axes, _SHAPES_TRIED, eps=1)
         distances = np.linalg.norm(self._shapes[near % count] - shapes[:, None], axis=-1)
@@ -95,8 +91,8 @@ class _ShapeSearch:
         order = np.argsort(distances, axis=1, kind="stable")
         near, distances = (np.take_along_axis(each, order, 1) for each in (near, distances))
 
-        unround = np.linalg.norm(fingerprints["shape"][:, :, 1:].astype(np.float32), axis=(1, 2))
-        furthest = np.minimum(_FURTHEST_SHARE * unround, _FURTHEST_SHAPE)[:, None]
+        unround = _unroundness(fingerprints)[:, None]
+        furthest = np.minimum(_FURTHEST_SHARE * unround, _FURTHEST_SHAPE)
         # Where there are too few originals to have rivals, the furthest distance stands for them.
         rivals = np.minimum(distances, furthest / _SURE_RATIO)
         rivals = sliding_window_view(rivals[:, 1:], _RIVALS, axis=1).mean(axis=-1)
@@ -104,13 +100,18 @@ class _ShapeSearch:
         ratios = distances / (rivals + 1e-6)
         # The rivals of one copy may be further copies. Whatever lies inside a gap shares it.
         ratios = np.minimum.accumulate(ratios[:, ::-1], axis=1)[:, ::-1]
-        row, rank = np.nonzero(ratios < _FAIR_RATIO)
-        return row * count + near[row, rank], ratios[row, rank]
+        row, rank = np.nonzero(ratios < _SURE_RATIO)
+        return row, near[row, rank]
 
 
 def _shape_vectors(fingerprints: np.ndarray) -> np.ndarray:
-    levels = fingerprints["shape"].reshape(len(fingerprints), -1).astype(np.float32)
+    levels = fingerprints["shape"].reshape(-1, _SHAPE_LENGTH).astype(np.float32)
     return np.hypot(levels, 18)  # The lowest levels are mostly noise, so they are drawn together.
+
+
+def _unroundness(fingerprints: np.ndarray) -> np.ndarray:
+    """How much shape there is to compare: the distance from the nearest round one."""
+    return np.linalg.norm(fingerprints["shape"][:, :, 1:].astype(np.float32), axis=(1, 2))
 
 
 class _PeakSearch:
@@ -122,7 +123,7 @@ class _PeakSearch:
         self._tree = KDTree(self._triangles.keys)
 
     def pairs(self, fingerprints: np.ndarray, itself: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Pairs, as `row * originals + original`, and the evidence for each."""
+        """The rows that are copies, and their originals. `itself` is each row's own, or -1."""
         ours, theirs = _triangles(fingerprints), self._triangles
         distances, near = self._tree.query(
             ours.keys, _TRIANGLES_TRIED, distance_upper_bound=_TRIANGLE_TOLERANCE
@@ -135,7 +136,11 @@ class _PeakSearch:
         evidence = _evidence(
             fingerprints[row], ours.corners[our], self._originals[original], theirs.corners[their]
         )
-        return row * len(self._originals) + original, evidence
+        differences = _shape_vectors(fingerprints[row]) - _shape_vectors(self._originals[original])
+        distances = np.linalg.norm(differences, axis=1)
+        is_alike = distances < _ALIKE_SHARE * _unroundness(fingerprints[row])
+        is_copy = evidence > np.where(is_alike, _FAIR_EVIDENCE, _SURE_EVIDENCE)
+        return row[is_copy], original[is_copy]
 
 
 def _peaks(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
