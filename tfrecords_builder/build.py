@@ -18,7 +18,8 @@ from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.imaging.surveys import scales_differ
 from tfrecords_builder.records import layout, spool, twins, writer
 from tfrecords_builder.records.example import PixelFormat
-from tfrecords_builder.records.manifest import ARRAYS, INDEX, MANIFEST, SHEET, Manifest
+from tfrecords_builder.records.folder import records_folder
+from tfrecords_builder.records.manifest import ARRAYS, Manifest
 from tfrecords_builder.records.reader import Records, load_records
 from tfrecords_builder.records.split import (
     SEPARATION,
@@ -29,15 +30,14 @@ from tfrecords_builder.records.split import (
     leaking,
 )
 from tfrecords_builder.util import limits, parallel
-from tfrecords_builder.util.atomic import staged_files
+from tfrecords_builder.util.atomic import refuse_replacing_inputs
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.options import split_options
 from tfrecords_builder.util.parallel import EngineOptions
-from tfrecords_builder.util.paths import PathArg, PathArgs
+from tfrecords_builder.util.paths import PathArg, PathArgs, as_list
 
 logger = logging.getLogger(__name__)
 
-_OWNED = (MANIFEST, INDEX, ARRAYS, SHEET, "*-?????-of-?????.tfrecord")
 _SMALLEST_FIELD = 8
 
 
@@ -94,7 +94,8 @@ def build_records(
         raise InputError(
             f"matched images get their noise later, so they cannot be `pixels={pixels!r}`"
         )
-    with staged_files(Path(out), _OWNED, overwrite) as folder:
+    destination = records_folder(Path(out), npz)
+    with destination.staged(overwrite) as folder:
         reader = choose_reader(where)
         catalogue = read_catalogue(inputs, reader, label=label, merge=True, **reading)
         names = choose_classes(catalogue.sources, classes)
@@ -108,6 +109,8 @@ def build_records(
         field = field or layout.usual_field(sources, reader, where.get("survey"))
         side = preprocessing.rotation_side(field)
         locations = reader.locate(sources, spool.reach(side, field, target))
+        read = [*map(Path, as_list(inputs)), *reader.input_files(locations)]
+        refuse_replacing_inputs(destination.earlier_files(), read)
         located, keys = layout.in_storage_order(sources, locations, seed)
         sources = [source for source, _ in located]
         labels = np.array([numbers[source.label] for source in sources])

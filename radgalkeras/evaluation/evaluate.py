@@ -17,10 +17,10 @@ from radgalkeras.evaluation.shortcut import check_shortcut
 from radgalkeras.flags import SEPARATOR
 from tfrecords_builder.catalogue.labels import label_key
 from tfrecords_builder.records.reader import Records, as_records
-from tfrecords_builder.util.atomic import staged_files
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg, PathArgs
 from tfrecords_builder.util.progress import tracked
+from tfrecords_builder.util.result_folder import ResultFolder
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,8 @@ def evaluate(
         right = verdicts.probabilities.argmax(axis=1) == labels
         scores["shortcut"] = check_shortcut(classifier.card.brightness_rule, test, labels, right)
     if out:
-        with staged_files(Path(out), (METRICS, REPORT), overwrite) as folder:
+        names = METRICS, REPORT
+        with ResultFolder(Path(out), names, lambda _: names).staged(overwrite) as folder:
             (folder / METRICS).write_text(json.dumps(scores, indent=1, allow_nan=False), "utf-8")
             page = render_report(classifier, test, labels, verdicts, scores, notes)
             (folder / REPORT).write_text(page, "utf-8")

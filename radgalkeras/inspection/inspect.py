@@ -6,6 +6,7 @@ import numpy as np
 
 from radgalkeras.classifier.model_file import SHIPPED, find_model, shipped_names
 from radgalkeras.inspection.summaries import describe_classifier, describe_records
+from tfrecords_builder.records.folder import SHEET_TITLE
 from tfrecords_builder.records.manifest import SHEET
 from tfrecords_builder.records.reader import Records, load_records
 from tfrecords_builder.util.atomic import refuse_existing, staged
@@ -18,7 +19,17 @@ _SHEET_COLUMNS, _SHEET_ROWS = 8, 12
 def inspect(path: PathArg, sheet: PathArg | None = None, *, overwrite: bool = False) -> str:
     """Describe a model or records. Records are also checked for damage, and drawn.
 
-    The contact sheet goes to `sheet`, or else into the records' own folder if it has none yet.
+    Args:
+        path: A folder of records, a model file, or the name of a shipped model.
+        sheet: The PNG file for the records' contact sheet. By default it goes into their own
+            folder, if that has none yet.
+        overwrite: Replace `sheet` if it exists.
+
+    Returns:
+        The description, as lines of text.
+
+    Raises:
+        InputError: The model or the records are missing or damaged, or `sheet` exists.
     """
     path = Path(path)
     if not path.is_dir() and (path.suffix == ".keras" or str(path).casefold() in shipped_names()):
@@ -47,9 +58,9 @@ def _contact_sheet(records: Records) -> bytes:
     for label in np.unique(records.labels)[:_SHEET_ROWS]:
         # The shards list the test part first, and it is better left unseen.
         shown = records[records.labels == label][::-1][:_SHEET_COLUMNS]
-        sources = zip(shown.index["id"], shown.iter_images(), shown.clip_noise, strict=True)
+        sources = zip(shown.index["id"], shown.iter_levelled(), shown.clip_noise, strict=True)
         rows[records.classes[label] if label >= 0 else "unlabelled"] = [
             (str(name), plots.thumbnail(image, noise, records.manifest.field))
             for name, image, noise in sources
         ]
-    return plots.contact_sheet(rows)
+    return plots.contact_sheet(rows, SHEET_TITLE)

@@ -15,9 +15,9 @@ _MOST_LEGEND_ENTRIES = 12
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # Off the lines.
 
 
-def to_png(figure: Figure) -> bytes:
+def to_png(figure: Figure, title: str | None = None) -> bytes:
     encoded = io.BytesIO()
-    figure.savefig(encoded, format="png", dpi=110)
+    figure.savefig(encoded, format="png", dpi=110, metadata={"Title": title})
     return encoded.getvalue()
 
 
@@ -98,7 +98,7 @@ def overlay(picture: np.ndarray, saliency: np.ndarray) -> np.ndarray:
     return ((1 - weight) * grey + weight * (0, 255, 255)).astype(np.uint8)
 
 
-def contact_sheet(rows: Mapping[str, Sequence[tuple[str, np.ndarray]]]) -> bytes:
+def contact_sheet(rows: Mapping[str, Sequence[tuple[str, np.ndarray]]], title: str) -> bytes:
     """One row of captioned thumbnails for each class."""
     columns = max(map(len, rows.values()))
     figure = Figure((1.5 * columns + 0.4, 1.7 * len(rows)), layout="constrained")
@@ -110,4 +110,4 @@ def contact_sheet(rows: Mapping[str, Sequence[tuple[str, np.ndarray]]]) -> bytes
         for axes, (caption, pixels) in zip(line, thumbnails, strict=False):
             axes.imshow(pixels)
             axes.set_title(label(caption), fontsize=7)
-    return to_png(figure)
+    return to_png(figure, title)

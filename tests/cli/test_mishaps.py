@@ -61,7 +61,7 @@ def suffer(mishap, arguments, folder, renames_first):
     renames = []
 
     def strike(event, details):
-        if event == "os.rename" and ".partial-" in str(details):
+        if event == "os.rename" and ".partial" in str(details):
             renames.append(details)
             if len(renames) == renames_first + 1:
                 os.kill(os.getpid(), mishap)

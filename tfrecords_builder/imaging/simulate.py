@@ -8,9 +8,9 @@ from astropy.table import Table
 from scipy.ndimage import gaussian_filter
 
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
-from tfrecords_builder.util.atomic import staged_files
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg
+from tfrecords_builder.util.result_folder import ResultFolder
 
 CLASSES = ("FRI", "FRII")
 TABLE = "simulated.csv"
@@ -113,7 +113,7 @@ def simulate_survey(
         raise InputError("the count and the beam must be above zero")
     rng = np.random.default_rng(seed)
     rows = []
-    with staged_files(Path(out), (TABLE, "SIM*.fits"), overwrite) as folder:
+    with ResultFolder(Path(out), [TABLE], _list_simulated).staged(overwrite) as folder:
         for number in range(count):
             name, label = f"SIM{number:06}", CLASSES[number % 2]
             ra, dec = round(rng.uniform(110, 260), 6), round(rng.uniform(-5, 60), 6)
@@ -126,3 +126,13 @@ def simulate_survey(
             rows.append((name, ra, dec, size, label, f"{name}.fits"))
         Table(rows=rows, names=("id", "ra", "dec", "size", "label", "file")).write(folder / TABLE)
     return Path(out) / TABLE
+
+
+def _list_simulated(folder: Path) -> list[str]:
+    """The table and the images of an earlier simulation, if that is what the table lists."""
+    if not (folder / TABLE).is_file():
+        return []
+    rows = (folder / TABLE).read_text("utf-8", "replace").splitlines()[1:]
+    images = [f"SIM{number:06}.fits" for number in range(len(rows))]
+    is_simulated = all(image in row for image, row in zip(images, rows, strict=True))
+    return [TABLE, *images] if rows and is_simulated else []

@@ -10,12 +10,12 @@ import numpy as np
 from tfrecords_builder.imaging.cutout import Cutout
 from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.records.example import encode_example
-from tfrecords_builder.records.manifest import FORMAT_VERSION, MANIFEST
+from tfrecords_builder.records.folder import records_folder
+from tfrecords_builder.records.manifest import FORMAT_VERSION
 from tfrecords_builder.records.reader import Records, load_records
 from tfrecords_builder.records.split import count_sources
 from tfrecords_builder.records.spool import spool_file
 from tfrecords_builder.records.writer import write_shards
-from tfrecords_builder.util.atomic import staged_files
 from tfrecords_builder.util.parallel import CHUNK
 from tfrecords_builder.util.paths import PathArg
 
@@ -47,7 +47,7 @@ def derive_records(
     """
     old, count = records.index, len(records)
     lengths, noises = np.zeros(count, np.int64), np.zeros(count, np.float32)
-    with staged_files(Path(out), [MANIFEST], overwrite=False) as folder:
+    with records_folder(Path(out)).staged(overwrite=False) as folder:
         for chunk in batched(zip(range(count), images, strict=True), CHUNK, strict=False):
             with spool_file(folder, chunk[0][0]).open("wb") as file:
                 for row, image in chunk:

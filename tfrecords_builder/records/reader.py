@@ -17,11 +17,12 @@ from tfrecords_builder.imaging import matching, preprocessing
 from tfrecords_builder.records import joining, split, twins
 from tfrecords_builder.records.example import decode_pixels
 from tfrecords_builder.records.fingerprint import FINGERPRINT, take_fingerprint
-from tfrecords_builder.records.manifest import INDEX, Manifest, damaged
+from tfrecords_builder.records.manifest import INDEX, MANIFEST, Manifest, damaged
 from tfrecords_builder.records.split import SPLITS, UNLABELLED
 from tfrecords_builder.records.tfrecord import DamagedRecord, read_record
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg, PathArgs, as_list
+from tfrecords_builder.util.result_folder import restore_if_killed
 
 logger = logging.getLogger(__name__)
 
@@ -265,6 +266,7 @@ def as_records(records: Records | PathArgs) -> Records:
 
 
 def _open(folder: Path) -> Records:
+    restore_if_killed(folder / MANIFEST)
     manifest = Manifest.read(folder)
     shards = [folder / Path(name).name for name in manifest.shards]
     for shard, length in zip(shards, manifest.shards.values(), strict=True):

@@ -12,8 +12,9 @@ from radgalkeras.evaluation.evaluate import evaluate
 from radgalkeras.reproduce.jiang2023.report import LABELS, Run, render_report
 from radgalkeras.reproduce.workspace import claim, records_in, write
 from radgalkeras.ssl.methods import SSL_METHODS, choose_ssl_method
-from radgalkeras.training.recipes import choose_recipe
+from radgalkeras.training.recipes import Recipe, choose_recipe
 from radgalkeras.training.train import train
+from tfrecords_builder.records.reader import Records
 from tfrecords_builder.records.split import UNLABELLED
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg
@@ -53,18 +54,27 @@ def reproduce_jiang2023(
         full = choose_recipe(plan.name, 3, True)
         plan = dataclasses.replace(plan, most_steps=None, pretraining=full.pretraining)
     settings = {"table": table, "recipe": plan.name, "steps": plan.steps, "quick": quick}
-    claim(out / "jiang2023.json", settings)
-    records = records_in(out / "records", table, pixels="jpeg")
-    records = records[records.index["split"] != UNLABELLED]  # The paper uses only clean galaxies.
-    records = records.sample(_QUICK_SOURCES) if quick else records
-    available = len(records) - len(records["test"])
-    counts = labels or [count for count in LABELS[: 1 if quick else None] if count < available]
-    if not counts:
-        raise InputError(f"{table} has only {available} labelled sources to train on")
+    with claim(out / "jiang2023.json", settings):
+        records = records_in(out / "records", table, pixels="jpeg")
+        records = records[records.index["split"] != UNLABELLED]  # The paper uses clean galaxies.
+        records = records.sample(_QUICK_SOURCES) if quick else records
+        available = len(records) - len(records["test"])
+        counts = labels or [count for count in LABELS[: 1 if quick else None] if count < available]
+        if not counts:
+            raise InputError(f"{table} has only {available} labelled sources to train on")
+        planned = list(product(range(repeats or 1), counts, names))
+        _complete(out / "runs", records, plan, planned)
+        runs = [Run(**json.loads(path.read_bytes())) for path in sorted(out.glob("runs/*.json"))]
+        write(out / "report.html", render_report(runs, settings))
+    return out / "report.html"
 
-    planned = list(product(range(repeats or 1), counts, names))
+
+def _complete(
+    folder: Path, records: Records, plan: Recipe, planned: Sequence[tuple[int, int, str]]
+) -> None:
+    """Train and score each seed, number of labels and method that has no result in `folder`."""
     for number, (seed, count, method) in enumerate(planned, 1):
-        model = out / "runs" / f"{method}-{count}-seed{seed}.keras"
+        model = folder / f"{method}-{count}-seed{seed}.keras"
         if (result := model.with_suffix(".json")).exists():
             continue
         logger.info("Run %d of %d: %s", number, len(planned), model.stem)
@@ -75,16 +85,13 @@ def reproduce_jiang2023(
             recipe=plan,
             ssl=method,
             labels=count,
-            keep_pretraining=out / "runs",
+            keep_pretraining=folder,
             seed=seed,
             overwrite=True,
         )
         seconds, history = time.perf_counter() - start, classifier.card.training["history"]
         run = Run(method, count, seed, seconds, history, evaluate(classifier, records))
         write(result, json.dumps(run._asdict()))
-    runs = [Run(**json.loads(path.read_bytes())) for path in sorted(out.glob("runs/*.json"))]
-    write(out / "report.html", render_report(runs, settings))
-    return out / "report.html"
 
 
 def _find_table(data: PathArg | None) -> str:

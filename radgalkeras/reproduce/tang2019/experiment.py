@@ -32,7 +32,11 @@ def reproduce_tang2019(
     """
     out, repeats = Path(out), repeats or (1 if quick else 3)
     tables = _find_tables(data)
-    claim(out / _SETTINGS, {"quick": quick, "tables": tables})
+    with claim(out / _SETTINGS, {"quick": quick, "tables": tables}):
+        return _complete(out, tables, repeats, quick)
+
+
+def _complete(out: Path, tables: dict[str, str], repeats: int, quick: bool) -> Path:
     records = {
         (pixels, survey): records_in(
             out / "records" / f"{pixels}-{survey}",
