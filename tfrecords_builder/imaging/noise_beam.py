@@ -16,6 +16,7 @@ _LOST_CORRELATION = 0.4
 _FEWEST_LAGS_A_BEAM, _MOST_LAGS_A_BEAM = 1.9, 6.0
 _FEWEST_BEAMS = 50  # Of empty sky.
 _FEWEST_LEVELS = 4  # Within a sigma of the sky. Coarser steps add white noise of their own.
+_BRIGHT_SIGMAS = 20.0  # A peak whose width the noise changes by only a few percent.
 _PATCH_SIDE = 256
 _PATCHES_A_SIDE = 4
 
@@ -24,7 +25,8 @@ def measure_beam(image: Any) -> float:
     """The FWHM, in pixels, of the round beam that the noise's autocorrelation shows.
 
     An interferometer's noise is correlated as its beam is shaped. Neither the units nor an
-    offset change the result, and sources are left out of it.
+    offset change the result, and sources are left out of it. In an image that was smoothed to
+    its beam the grains are up to 1.41 times too wide, and a sharper bright source corrects that.
 
     Args:
         image: Grey pixels, `(height, width)`, with NaN where blank, or any open image that can
@@ -63,7 +65,25 @@ def _width_in(patch: np.ndarray) -> float:
     is_source = ndimage.maximum_filter(np.abs(sigmas) > _SOURCE_SIGMAS, _SOURCE_MARGIN_PIXELS)
     sky = np.where(is_source, np.nan, sigmas)
     width = math.sqrt(_width_down(sky) * _width_down(sky.T))
-    return width if np.isfinite(sky).sum() >= _FEWEST_BEAMS * width**2 else math.nan
+    if not np.isfinite(sky).sum() >= _FEWEST_BEAMS * width**2:
+        return math.nan
+    return float(
+        np.clip(_width_of_peak(sigmas, round(width / 4) or 1), width / math.sqrt(2), width)
+    )
+
+
+def _width_of_peak(sigmas: np.ndarray, lag: int) -> float:
+    """The FWHM of the Gaussian that curves as the brightest peak does, or infinity if it is faint.
+
+    Nothing on the sky can look sharper than the beam.
+    """
+    inner = sigmas[lag:-lag, lag:-lag]
+    y, x = np.add(np.unravel_index(np.nanargmax(inner), inner.shape), lag)
+    around = sigmas[[y - lag, y + lag, y, y], [x, x, x - lag, x + lag]]
+    if sigmas[y, x] < _BRIGHT_SIGMAS or not (around > 0).all():
+        return math.inf
+    halvings = np.log2(sigmas[y, x] / around).reshape(2, 2).mean(axis=1)  # Along each axis.
+    return 2 * lag / halvings.prod() ** 0.25 if (halvings > 0).all() else math.inf
 
 
 def _width_down(sky: np.ndarray) -> float:

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from astropy.table import Table
+from scipy.ndimage import gaussian_filter
 
 import radgalkeras as rg
-from tests.helpers import cutout_of, galaxy
+from tests.helpers import cutout_of, galaxy, point_source
 from tfrecords_builder.cutouts.formats import image
 from tfrecords_builder.imaging.matching import correlate, noise_kernel
 from tfrecords_builder.imaging.noise_beam import measure_beam
 from tfrecords_builder.imaging.simulate import NOISE, sky_header
-from tfrecords_builder.imaging.surveys import BEAM_TOLERANCE
+from tfrecords_builder.imaging.surveys import BEAM_TOLERANCE, FWHM_PER_SIGMA
 
 
 def noise(beam, side=150):
@@ -30,9 +31,15 @@ def test_the_beam_is_found_whatever_the_units_sources_and_blanks(beam):
     pixels = noise(beam)
     assert measure_beam(pixels) == pytest.approx(beam, rel=0.1)
     assert measure_beam(1e-5 * pixels + 3) == pytest.approx(measure_beam(pixels), rel=1e-3)
-    pixels += galaxy(signal_to_noise=1e4) / NOISE / 100
+    blur = max(beam**2 - 3**2, 0) ** 0.5 / FWHM_PER_SIGMA
+    pixels += gaussian_filter(galaxy(signal_to_noise=1e4), blur) / NOISE / 100
     pixels[:30] = np.nan
     assert measure_beam(pixels) == pytest.approx(beam, rel=0.1)
+
+
+def test_a_bright_point_corrects_noise_that_was_smoothed_to_the_beam():
+    assert measure_beam(point_source(0)) == pytest.approx(3 * 2**0.5, rel=0.05)
+    assert measure_beam(point_source(50)) == pytest.approx(3, rel=0.05)
 
 
 UNTELLING = {
