@@ -40,7 +40,7 @@ class MosaicReader:
             try:
                 with open_image(file, self._given) as mosaic:
                     if not mosaic.grid:
-                        raise UnusableImage("it has no celestial WCS with a pixel scale")
+                        raise UnusableImage("it has no celestial WCS with a position and a scale")
                     rows = known[_within_reach(mosaic, tree)]
                     x, y = mosaic.grid.pixel_at(*positions[rows].T)
                     inside = is_inside(x, y, mosaic.shape)

@@ -21,6 +21,7 @@ def write_hdf5(path, images, **storage):
         file.create_dataset("set/images", data=images, **storage)
         file["ans"] = np.arange(len(images))
         file["names"] = ["a", "b"]
+        file["label"], file["count"] = "FRI", 5
     return path, "set/images"
 
 
@@ -102,6 +103,7 @@ def test_labels_are_read_whole(tmp_path):
     path, _ = write_hdf5(tmp_path / "a.h5", FLOATS)
     assert read_array(path, "ans").tolist() == [0, 1, 2, 3, 4]
     assert read_array(path, "names").tolist() == ["a", "b"]
+    assert [read_array(path, name).tolist() for name in ("label", "count")] == ["FRI", 5]
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

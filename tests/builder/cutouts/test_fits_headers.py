@@ -75,6 +75,14 @@ def assert_in_place(path):
         ["CDELT1  =-0.0005", "CRVAL2  =-0.325 / deg", "CTYPE1  ='RA---SIN'"],
         ["CDELT1= -0.0005", "CRVAL1=150.125", "CRVAL2 = -0.325", "cdelt2  = 0.0005"],
         ["CDELT1  = '-0.0005'", "CRPIX2  = '20.5'", "EQUINOX = 'J2000'"],
+        ["CTYPE1  = 'ra---sin'", "CTYPE2  = 'dec--sin'", "RADESYS = 'fk5'"],
+        ["CTYPE1  = 'RA'", "CTYPE2  = 'Dec'", "RADESYS = 'J2000'"],
+        ["EQUINOX = 0.0", "CDELT1  = -0.0005 deg"],
+        ["CDELT1  = 1.0", "CDELT2  = 1.0", "PC1_1   = -0.0005", "PC2_2   = 0.0005"],
+        [
+            *("CUNIT1  = 'MAS'", "CUNIT2  = ' mas'", "CDELT1  = -1800", "CDELT2  = 1800"),
+            *(f"CRVAL1  = {RA * 3.6e6}", f"CRVAL2  = {DEC * 3.6e6}"),
+        ],
     ],
 )
 def test_cards_that_bend_the_standard(tmp_path, cards, dtype):
@@ -98,6 +106,13 @@ AIPS = "HISTORY AIPS   CLEAN BMAJ=  1.5000E-03 BMIN=  1.5000E-03 BPA=   0.00"
         [AIPS, "HISTORY > restoration: 15 by 12 (arcsec) at pa 30 (deg)"],
         ["HISTORY Beam used in restoration: 15.0 by 12.0 (arcsec)", "HISTORY > at pa 30 (deg)"],
         ["HISTORY RESTOR: Beam =  1.500E+01 x  1.200E+01 arcsec, pa =  3.000E+01 degrees"],
+        ["BMAJ    = 15.0", "BMIN    = 12.0"],
+        ["BMAJ    = '15arcsec'", "BMIN    = '0.2 ARCMIN'"],
+        [AIPS, "HISTORY IMAGR BMAJ= 15.0 BMIN= 12.0", "HISTORY IMAGR BMAJ= 0.0 BMIN= 0.0"],
+        [AIPS, "HISTORY CONVL  BMAJ=  15.0 /Output beam", "HISTORY CONVL  BMIN=  12.0"],
+        ["HISTORY AIPS   CLEAN BMAJ=  4.16667D-03, BMIN=  3.33333D-03"],
+        ["HISTORY Fitted beam used in restoration: 15 by", "HISTORY > 12 (arcsec) at pa 30"],
+        ["HISTORY Restoring beam: 15 arcsec, 12 arcsec, 30 deg"],
     ],
 )
 def test_the_beam_in_each_programs_words(tmp_path, cards):
@@ -105,22 +120,44 @@ def test_the_beam_in_each_programs_words(tmp_path, cards):
     assert cutout_of(path).beam == pytest.approx((15, 12), rel=1e-5)
 
 
-@pytest.mark.parametrize(("unit", "arcseconds"), [("arcsec", 1), ("deg", 3600)])
-def test_casas_table_gives_the_beam_of_total_intensity(tmp_path, unit, arcseconds):
+@pytest.mark.parametrize(
+    ("cards", "angle"),
+    [
+        (["BMAJ    = 0.004", "BMIN    = 0.003", "BPA     = '-30.0'"], -30),
+        (["BMAJ    = 0.003", "BMIN    = 0.004", "BPA     = -30.0"], 60),
+        (["BMAJ    = 0.004", "BMIN    = 0.003"], np.nan),
+        ([AIPS, "HISTORY CONVL BMAJ= 15.0 BMIN= 12.0 BPA= -30.0/Output beam"], -30),
+        (["HISTORY restoration: 15.0 by 12.0 (arcsec)", "HISTORY > at pa -30 (deg)"], -30),
+        (["HISTORY RESTOR: Beam =  1.5E+01 x  1.2E+01 arcsec, pa = -3.0E+01 degrees"], -30),
+    ],
+)
+def test_the_beams_position_angle(tmp_path, cards, angle):
+    with open_image(write_with_raw_cards(tmp_path / "a.fits", cards)) as image:
+        assert image.beam_angle == pytest.approx(angle, nan_ok=True)
+
+
+@pytest.mark.parametrize("spell", [str.upper, str.lower])
+@pytest.mark.parametrize(("unit", "arcseconds"), [("arcsec", 1), ("DEGREES", 3600), (None, 1)])
+def test_casas_table_gives_the_beam_of_total_intensity(tmp_path, unit, arcseconds, spell):
     stokes = header(CTYPE3="STOKES", CRVAL3=2, CDELT3=-1, CRPIX3=1)
     columns = {"BMAJ": np.array([9, 15]) / arcseconds, "BMIN": np.array([9, 12]) / arcseconds}
     columns |= {"BPA": [0.0, 30.0], "CHAN": [0, 0], "POL": [0, 1]}
-    beams = fits.BinTableHDU(Table(columns, units={"BMAJ": unit, "BMIN": unit}), name="BEAMS")
+    table = Table({spell(name): values for name, values in columns.items()})
+    beams = fits.BinTableHDU(table, name="BEAMS")
+    beams.columns["BMAJ"].unit = beams.columns["BMIN"].unit = unit
     path = write(tmp_path / "a.fits", fits.PrimaryHDU(np.stack([-IMAGE, IMAGE]), stokes), beams)
-    assert cutout_of(path).beam == pytest.approx((15, 12))
+    with open_image(path) as image:
+        assert (*image.beam, image.beam_angle) == pytest.approx((15, 12, 30))
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
-@pytest.mark.parametrize("place", [0, 1, 3])
+@pytest.mark.parametrize("place", [0, 1, 5])
 def test_the_sky_is_found_among_masks_and_weights(tmp_path, place, pack):
     hdus = [
         fits.ImageHDU(np.ones(IMAGE.shape, np.float32)),
         fits.ImageHDU(np.ones(IMAGE.shape, np.uint8), header()),
+        fits.ImageHDU(np.ones(IMAGE.shape, np.int16), header()),
+        fits.ImageHDU(np.ones(IMAGE.shape, np.float32), header(BUNIT="")),
         fits.ImageHDU(np.ones(IMAGE.shape, np.float32), header(), name="WEIGHTS"),
     ]
     hdus.insert(place, fits.ImageHDU(IMAGE, header()))
@@ -159,9 +196,16 @@ def test_other_frames_become_right_ascension_and_declination(tmp_path, letter, f
         assert image.grid.pixel_at(RA, DEC) == pytest.approx((19.5, 19.5), abs=0.02)
 
 
-def test_a_position_without_a_scale(tmp_path):
-    cards = header(**BEAM)
-    del cards["CDELT1"], cards["CDELT2"]
+def test_a_scale_without_a_position(tmp_path):
+    cutout = cutout_of(write_with_raw_cards(tmp_path / "a.fits", ["CRVAL1  =", "CRPIX1  ="]))
+    assert cutout.pixel_scale == pytest.approx(1.8) and np.isnan([cutout.ra, cutout.dec]).all()
+
+
+@pytest.mark.parametrize("placeholder", [None, 0.0, 1.0])
+def test_a_position_without_a_scale(tmp_path, placeholder):
+    cards = header(CDELT1=placeholder, CDELT2=placeholder, **BEAM)
+    if placeholder is None:
+        del cards["CDELT1"], cards["CDELT2"]
     path = write(tmp_path / "a.fits", fits.PrimaryHDU(IMAGE, cards))
     cutout = cutout_of(path)
     assert (cutout.ra, cutout.dec) == (RA, DEC) and np.isnan(cutout.pixel_scale)

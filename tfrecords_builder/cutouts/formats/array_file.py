@@ -165,7 +165,8 @@ def _datasets(file: Any) -> list[tuple[str, Any]]:
     return [
         (name, item)
         for name, item in found
-        if isinstance(item, h5py.Dataset) and item.shape and not (item.external or item.is_virtual)
+        if isinstance(item, h5py.Dataset) and item.shape is not None
+        if not (item.external or item.is_virtual)
     ]
 
 

@@ -90,10 +90,12 @@ def _header_of(hdu: Any) -> Header:
 def _likeness_to_sky(hdu: Any, header: Header) -> tuple[bool, ...]:
     """Signs that a part holds the sky, the surest first."""
     return (
-        not _COMPANION.search(hdu.name),
         sky_axes(header, len(hdu.shape)) is not None,
+        not _COMPANION.search(hdu.name),
+        bool(header.get("BUNIT")),
+        "BMAJ" in header,
+        hdu.header["BITPIX"] < 0 or header.get("BSCALE", 1) != 1,  # A mask holds whole numbers.
         hdu.header["BITPIX"] != 8,
-        "BUNIT" in header,
     )
 
 

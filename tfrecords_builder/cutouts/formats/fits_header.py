@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import IO, Any
 
+from astropy import units
 from astropy.io import fits
 
 from tfrecords_builder.util import limits
@@ -16,7 +17,11 @@ _CARD_LENGTH = 80
 _LONGEST_HEADER_BLOCKS = 20_000
 _PRINTABLE = b" " * 32 + bytes(range(32, 127)) + b"?" * 129
 _KEYWORD = re.compile(r"([\w-]{1,8}) {0,7}=")
-_NUMERIC = re.compile(r"BM(AJ|IN)$|EQUINOX|EPOCH|(CRVAL|CRPIX|CDELT|CROTA|CD|PC)\d")
+_NUMERIC = re.compile(
+    r"B(MAJ|MIN|PA|SCALE|ZERO)$|CLEANB|EQUINOX|EPOCH|(CRVAL|CRPIX|CDELT|CROTA|CD|PC|PV)\d"
+)
+_UPPER_CASE = re.compile(r"CTYPE\d|RADEC?SYS")
+_FRAME_OF_EQUINOX = {"J2000": "FK5", "B1950": "FK4"}
 
 
 class Header(Mapping[str, Any]):
@@ -39,7 +44,10 @@ class Header(Mapping[str, Any]):
                 self._fields.setdefault(found[1].upper(), card[found.end() :])
 
     def __getitem__(self, keyword: str) -> Any:
-        return _value(keyword, self._fields[keyword])
+        value = _value(keyword, self._fields[keyword])
+        if value is None:  # A card with no usable value counts as absent.
+            raise KeyError(keyword)
+        return value
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fields)
@@ -68,7 +76,24 @@ def _value(keyword: str, field: str) -> Any:
     except fits.VerifyError:  # Text with no quotes, or the wrong ones.
         value = field.partition(" /")[0].strip(" \"'")
     if isinstance(value, str) and _NUMERIC.match(keyword):
-        with suppress(ValueError):  # An equinox may be "J2000" or "B1950".
-            return float(value.upper().lstrip("JB").replace("D", "E"))
+        value = _degrees(value) if keyword in ("BMAJ", "BMIN") else _number(value)
+    if isinstance(value, str) and _UPPER_CASE.match(keyword):
+        return _FRAME_OF_EQUINOX.get(value.upper(), value.upper().strip())
+    if value is fits.card.UNDEFINED or (keyword in ("EQUINOX", "EPOCH") and (value or 0) <= 0):
         return None
-    return None if value is fits.card.UNDEFINED else value
+    return value
+
+
+def _number(text: str) -> float | None:
+    """The number in text such as "5D-4", "J2000" or "0.5 deg"."""
+    first_word = text.strip().partition(" ")[0]
+    with suppress(ValueError):
+        return float(first_word.upper().lstrip("JB").replace("D", "E"))
+    return None
+
+
+def _degrees(text: str) -> float | None:
+    """An angle that may come with its unit, such as "15 arcsec"."""
+    with suppress(ValueError, TypeError, units.UnitsError):
+        return float(units.Quantity(text.lower()).to_value("deg"))
+    return _number(text)

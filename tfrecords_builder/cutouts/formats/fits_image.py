@@ -47,18 +47,22 @@ class FitsImage(SkyImage):
         if celestial:
             grid = SkyGrid(header, celestial, self.shape)
             pixel_scale, self.centre = grid.pixel_scale, grid.centre
-            self.grid = grid if pixel_scale else None
+            self.grid = grid if pixel_scale and grid.has_position else None
         survey = str(header.get("SURVEY") or "").strip() or _hips_survey(parts.header.history)
         unit = str(header.get("BUNIT") or "").strip()
-        self.stated = Facts(pixel_scale, self._beam_in(parts), unit, find_survey(survey).name)
+        self.stated = Facts(pixel_scale, None, unit, find_survey(survey).name)
+        if beam := self._beam_in(parts, pixel_scale):
+            self.stated = self.stated._replace(beam=(beam.major, beam.minor))
+            self.beam_angle = beam.angle
 
-    def _beam_in(self, parts: FitsParts) -> Beam | None:
+    def _beam_in(self, parts: FitsParts, pixel_scale: float | None) -> Beam | None:
         # Only a Stokes axis can have a plane other than the first.
         stokes_plane = max(index or 0 for index in self._plane.values())
         # A table is preferred, since the HISTORY beside it may tell of an earlier beam.
         if parts.beam_table is not None and (beam := beam_in_table(parts.beam_table, stokes_plane)):
             return beam
-        return beam_in_header(parts.header) or beam_in_header(parts.primary)
+        own = beam_in_header(parts.header, pixel_scale)
+        return own or beam_in_header(parts.primary, pixel_scale)
 
     def __getitem__(self, rows_and_columns: tuple[slice, slice]) -> np.ndarray:
         sky = iter(rows_and_columns)
@@ -107,7 +111,7 @@ def _plane_along(header: Mapping[str, Any], axis: int, length: int) -> int:
     if length == 1:
         return 0
     kind = str(header.get(f"CTYPE{axis}") or "").strip()
-    if kind.upper() != "STOKES":
+    if kind != "STOKES":
         raise UnusableImage(
             f"a cube with {length} planes along {kind or f'axis {axis}'}; "
             "save one plane or their mean as an image"

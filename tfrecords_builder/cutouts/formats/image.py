@@ -37,6 +37,7 @@ class SkyImage:
         starts_at_top: Whether the file's own first row is the top one.
         grid: Its place on the sky, with `wcs`, `pixel_at` and `position_at`, or None.
         centre: The ICRS position of its centre, in degrees, or NaN.
+        beam_angle: The stated beam's position angle, in degrees east of north, or NaN.
         stated: What the file says of itself.
         given: What to take where the file says nothing.
     """
@@ -47,6 +48,7 @@ class SkyImage:
     starts_at_top = False
     grid: SkyGrid | None = None
     centre = (math.nan, math.nan)
+    beam_angle = math.nan
     stated = Facts()
     given = Facts()
 

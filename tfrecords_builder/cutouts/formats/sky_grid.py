@@ -15,11 +15,11 @@ from tfrecords_builder.util.errors import UnusableImage
 if TYPE_CHECKING:
     from astropy.wcs import WCS
 
-_SKY_AXIS = re.compile(r"RA--|DEC-|.LON|.LAT")
+_SKY_AXIS = re.compile(r"RA(--|$)|DEC(-|$)|.LON|.LAT")
 _SCALE_CARD = re.compile(r"CD\d+_\d+$|CD00\d00\d$")
 _NEEDS_WCSLIB = re.compile(r"(CD|PC)\d|PV\d|[AB]_ORDER")
 _SQUARE_PIXEL_TOLERANCE = 0.05
-_ANGLE_UNIT = re.compile(r"deg|arcsec|arcmin|rad", re.I)  # With any ending, as in DEGREES.
+_ANGLE_UNIT = re.compile(r"deg|arcsec|arcmin|mas|rad", re.I)  # With any ending, as in DEGREES.
 _LONGEST_TEXT = 68  # In one card.
 
 
@@ -50,10 +50,18 @@ class SkyGrid:
         x, y = (self._header.get(f"{stem}{axis}", default) for axis in self._axes)
         return x, y
 
+    @property
+    def has_position(self) -> bool:
+        """Whether the header says where on the sky its reference pixel lies."""
+        return None not in self._pair("CRVAL")
+
     @cached_property
     def _has_scale(self) -> bool:
         """Whether the header gives a scale. Without one it places only its reference pixel."""
-        if None not in self._pair("CDELT"):
+        steps = self._pair("CDELT")
+        # Programs that know no scale write 0, or the standard's default of one degree.
+        is_default = steps == (1, 1) and self._pair("CUNIT", "deg")[0].lower()[:3] in ("deg", "")
+        if all(steps) and not is_default:
             return True
         has_matrix = any(map(_SCALE_CARD.match, self._header))
         # A PC matrix that does more than turn the axes holds the scale itself.
@@ -71,7 +79,7 @@ class SkyGrid:
     def _is_j2000(self) -> bool:
         header = self._header
         return (
-            self._pair("CTYPE")[0].startswith("RA--")
+            self._pair("CTYPE")[0].startswith("RA")
             and header.get("RADESYS", header.get("RADECSYS", "FK5")) in ("FK5", "ICRS")
             and header.get("EQUINOX", header.get("EPOCH", 2000)) == 2000
         )
@@ -94,9 +102,11 @@ class SkyGrid:
         """The header written afresh, since wcslib silently misreads cards that astropy reads."""
         cards = {}
         for keyword in self._header:
-            value = self._header[keyword]
-            if keyword.startswith("CUNIT") and (unit := _ANGLE_UNIT.match(str(value))):
+            value = self._header.get(keyword)
+            if keyword.startswith("CUNIT") and (unit := _ANGLE_UNIT.match(str(value).strip())):
                 value = unit[0].lower()
+            elif keyword.startswith("CTYPE") and value in ("RA", "DEC"):
+                value = f"{value:-<5}TAN"
             if isinstance(value, int | float | str) and len(str(value)) <= _LONGEST_TEXT:
                 cards[keyword] = value
         if not self._has_scale:  # Pixels of no size all lie at the reference position.
@@ -125,13 +135,14 @@ class SkyGrid:
     def centre(self) -> tuple[float, float]:
         """The position of the image's centre, or NaN if the header cannot place it."""
         x, y = self._pair("CRPIX", 0)
-        if not self._has_scale and math.dist((x - 1, y - 1), self._middle) > 2:
+        is_reachable = self._has_scale or math.dist((x - 1, y - 1), self._middle) <= 2
+        if not (self.has_position and is_reachable):
             return math.nan, math.nan
         # J2000 and ICRS differ by 0.03", which does not matter for telling sources apart.
         if not self._is_j2000:
             ra, dec = self.position_at(*self._middle)
         elif self._is_simple and (x - 1, y - 1) == self._middle:
-            ra, dec = self._pair("CRVAL", 0)
+            ra, dec = self._pair("CRVAL")
         else:
             ra, dec = self.wcs.pixel_to_world_values(*self._middle)
         return float(ra) % 360, float(dec)
