@@ -90,7 +90,7 @@ def _is_our_own(file: Path) -> bool:
     if file.suffix == ".png":
         with suppress(OSError), file.open("rb") as picture:
             return _OUR_PNG_MARK in picture.read(256)
-    return file.suffix == ".fits" and holds_fits_table(file)
+    return ".fit" in file.name.lower() and holds_fits_table(file)
 
 
 def _catalogue(sources: list[Source]) -> Catalogue:

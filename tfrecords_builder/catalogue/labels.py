@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -62,6 +63,8 @@ def label_key(label: str) -> str:
 
 def _spelling_key(name: str) -> str:
     """One class's name without its letter case, and without the marks between its words."""
+    name = unicodedata.normalize("NFKC", name)  # Typeset tables have II as one character.
+    name = name.removesuffix(".") or name
     words = _BETWEEN_WORDS.split(_HUBBLE_BAR.sub(r"S(\1)", name).casefold())
     key = words[0]
     for before, word in pairwise(words):

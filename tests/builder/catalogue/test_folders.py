@@ -62,3 +62,9 @@ def test_our_own_files_are_no_sources(tmp_path):
     text.add_text("Software", "radgalkeras")
     Image.new("L", (9, 9)).save(tmp_path / "sheet.png", pnginfo=text)
     assert labels_and_splits(tmp_path) == {"a": ("", "")}
+
+
+def test_pictures_of_any_format_are_sources(tmp_path):
+    touch(tmp_path, ["x/a.tif", "x/b.TIFF", "x/c.webp", "x/d.bmp", "x/notes.txt"])
+    Table({"ra": [30], "dec": [1]}).write(tmp_path / "x" / "list.fits.gz")
+    assert list(labels_and_splits(tmp_path)) == ["a", "b", "c", "d"]

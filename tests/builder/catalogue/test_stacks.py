@@ -78,3 +78,13 @@ def test_folders_label_arrays_that_have_no_labels(tmp_path):
 def test_arrays_that_do_not_fit_are_refused(tmp_path, arrays, cause):
     with pytest.raises(rg.InputError, match=f"set.npz: .*{cause}"):
         sources_of(save(tmp_path / "set.npz", arrays))
+
+
+def test_a_group_for_each_galaxy(tmp_path):
+    arrays = {}
+    for number, split in enumerate(["train", "valid", "test"]):
+        arrays[f"data_{number}/Img"] = IMAGES[number]
+        arrays[f"data_{number}/Label_literature"] = number
+        arrays[f"data_{number}/Split_literature"] = split
+    expected = [("0", "train"), ("1", "validation"), ("2", "test")]
+    assert labels_and_splits(save(tmp_path / "set.h5", arrays)) == expected

@@ -103,6 +103,15 @@ def test_what_is_no_angle_is_no_size(read, columns):
     assert_are_the_three(read(as_csv(POSITION | columns)), [np.nan] * 3)
 
 
+@pytest.mark.parametrize(
+    ("name", "largest", "is_taken"), [("size", 900, False), ("size", 150, True), ("LAS", 900, True)]
+)
+def test_a_bare_size_must_be_likely_as_arcseconds(read, name, largest, is_taken):
+    sizes = np.linspace(10, largest, 12)
+    sources = read(as_csv({"id": range(12), name: sizes}))
+    np.testing.assert_allclose([each.size for each in sources], sizes if is_taken else np.nan)
+
+
 def test_a_doubted_size_can_be_chosen_but_not_one_in_kpc(read):
     text = as_csv(POSITION | {"size": SIZE, "z": [0.8] * 3, "D [kpc]": KPC})
     assert_are_the_three(read(text, columns={"size": "size"}))
@@ -203,9 +212,20 @@ Byte-by-byte Description of file: t.txt
 
 
 @pytest.mark.parametrize("text", [SELAVY, SKY_MODEL, BOXED, SEXTRACTOR, CDS], ids=range(5))
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_programs_own_text_formats(read, text, line_end):
     assert_are_the_three(read(text.replace("\n", line_end)))
+    assert_are_the_three(read(f"{text}\n  \n".replace("\n", line_end)))
+
+
+@pytest.mark.parametrize("form", ["```csv\n{}```\n", "{}Total,450.275,-1.0,135\n"])
+def test_fences_and_totals_are_no_sources(read, form):
+    assert_are_the_three(read(form.format(as_csv(POSITION | {"LAS": SIZE}))))
+
+
+def test_failed_formulas_and_typeset_labels(read):
+    first, second = read("id,ra,dec,label\na,#VALUE!,1,FR \u2161\nb,30,1,FRI.\n")
+    assert (first.has_position, first.label, second.label) == (False, "FRII", "FRI")
 
 
 @pytest.mark.parametrize("kind", ["ascii.ipac", "ascii.rdb", "ascii.ecsv", "votable", "fits"])

@@ -8,7 +8,10 @@ from astropy.table import Column
 
 from tfrecords_builder.util.errors import InputError
 
-MISSING = frozenset({"", "nan", "n/a", "#n/a", "na", "null", "none", "?", "-", "--", "---"})
+MISSING = frozenset(
+    {"", "nan", "n/a", "na", "null", "none", "?", "-", "--", "---"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}  # A spreadsheet's failed formulas.
+)
 
 # Such as 1,234 or 1.234, where the mark may be a decimal mark or may separate thousands.
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")

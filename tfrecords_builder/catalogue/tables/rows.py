@@ -16,8 +16,9 @@ from tfrecords_builder.util.errors import InputError
 
 HEADER_SEARCH_ROWS = 500
 
-# The rules and the row count with which databases and Markdown draw a table.
-_DECORATION = re.compile(r"[-=+:|\s]*|\(\d+ rows?\)|\d+ rows? in set.*")
+# The rules, fences and row count with which databases and Markdown draw a table.
+_DECORATION = re.compile(r"[-=+:|\s]*|```\w*\s*|\(\d+ rows?\)|\d+ rows? in set.*")
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 class NoHeader(InputError):
@@ -51,6 +52,8 @@ def table_from_rows(
     column_units = [""] * len(names)
     if body and _is_row_of_units(dict(zip(names, body[0], strict=True)), roles):
         column_units = [unit.strip("[]()- ") for unit in body.pop(0)]
+    if body and _is_row_of_totals(dict(zip(names, body[-1], strict=True)), roles):
+        body.pop()
     table = Table()
     for number, (name, unit) in enumerate(zip(names, column_units, strict=True)):
         values = [row[number] for row in body]
@@ -64,6 +67,12 @@ def table_from_rows(
             table.add_column(column, rename_duplicate=True, copy=False)
     restore_own_table(table)
     return table
+
+
+def _is_row_of_totals(row: Mapping[str, str], roles: Mapping[str, str]) -> bool:
+    first = next(filter(str.strip, row.values()), "")
+    has_file = "file" in roles and row[roles["file"]] not in ("", first)
+    return bool(_TOTAL.fullmatch(first.strip())) and not has_file
 
 
 def _is_row_of_units(row: Mapping[str, str], roles: Mapping[str, str]) -> bool:

@@ -22,6 +22,8 @@ _USUAL_NAMES = (
 _REDSHIFT = re.compile(r".*redshift.*|z(best|sp|spec|ph|phot)?|(spec|photo?)z")
 _A_NUMBER = re.compile(r"\d[\d.,'\u2019\s]*(e[-+]?\d+)?|[.,]\d+", re.IGNORECASE)
 _LARGEST_USUAL_ARCSEC = 3600
+# Few galaxies in a sample are this wide, but sizes in kpc and of images in pixels often are.
+_RARELY_EXCEEDED_ARCSEC, _ENOUGH_TO_JUDGE = 200, 10
 # PyBDSF writes degrees, and catalogues made from its output often turn them into arcseconds.
 _LARGEST_USUAL_DEGREES = 0.25
 
@@ -93,6 +95,8 @@ def _doubt(table: Table, name: str, sizes: np.ndarray) -> str:
         return "seems to describe the images"
     if np.median(known) > _LARGEST_USUAL_ARCSEC:
         return "would make most sources over a degree wide"
+    if known.size >= _ENOUGH_TO_JUDGE and np.percentile(known, 75) > _RARELY_EXCEEDED_ARCSEC:
+        return f"would make a quarter of the sources over {_RARELY_EXCEEDED_ARCSEC} arcseconds wide"
     return ""
 
 

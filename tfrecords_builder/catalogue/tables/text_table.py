@@ -25,9 +25,9 @@ _ASTROPY_FORMATS = {
     "ascii.cds": re.compile(r"(?im)^\s*byte-by-byte description"),
     "ascii.sextractor": re.compile(r"\A# +1 [A-Z_]+\b.*\n# +\d+ [A-Z_]+"),
     "ascii.ipac": re.compile(rf"(?im)^\|.*\|\s*\n(\|[ -]*({_IPAC_TYPES})[ -]*)+\|\s*$"),
-    "ascii.rdb": re.compile(r"(?im)^\d*[sn](\t\d*[sn])+\r?$"),
+    "ascii.rdb": re.compile(r"(?im)^\d*[sn](\t\d*[sn])+ *$"),
 }
-_SKY_MODEL_HEADER = re.compile(r"(?im)^(?:format\s*=\s*(.+)|#\s*\((.+)\)\s*=\s*format\s*)$")
+_SKY_MODEL_HEADER = re.compile(r"(?im)^(?:format\s*=\s*(.+)|#\s*\((.+)\)\s*=\s*format *)$")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[]*\])")
 _SEPARATORS = ",;\t| "
 _COMMENTED_UNITS = re.compile(r"#.*\[deg\]")  # Selavy's.
@@ -48,15 +48,17 @@ class _RaggedRow(InputError):
 
 def read_text_table(text: str, chosen: Mapping[str, str]) -> Table:
     """The table in `text`. Unless its format declares types, every cell stays text."""
-    head = text[:_HEAD_CHARACTERS]
+    head = io.StringIO(text[:_HEAD_CHARACTERS], newline=None).read()
     lines = list(io.StringIO(text, newline=""))
     for kind, announcement in _ASTROPY_FORMATS.items():
         if announcement.search(head):
-            return Table.read([line.rstrip("\r\n") for line in lines], format=kind, guess=False)
+            # A quoted cell of ECSV may hold empty lines. The other formats take them for rows.
+            kept = (line for line in lines if line.strip() or kind == "ascii.ecsv")
+            return Table.read([line.rstrip("\r\n") for line in kept], format=kind, guess=False)
     if found := _SKY_MODEL_HEADER.search(head):
         fields = found[1] or found[2]
         if header_score(fields.split(","), chosen) > 1:
-            return _read_sky_model(fields, text[found.end() :].splitlines(), chosen)
+            return _read_sky_model(fields, lines[head.count("\n", 0, found.end(0)) + 1 :], chosen)
     header = _find_header(lines[:HEADER_SEARCH_ROWS], chosen)
     try:
         return table_from_rows(header.names, _delimited_rows(lines, header), chosen)
@@ -176,7 +178,11 @@ def _aligned_rows(lines: list[str], header: _Header) -> list[list[str]] | None:
     body = [line for _, line in _body(lines, header) if _may_be_row(line)]
     text = "".join([re.sub("^#", " ", lines[header.line]), *body])
     frame = pandas.read_fwf(
-        io.StringIO(text), header=None, dtype=str, na_filter=False, infer_nrows=len(body) + 1
+        io.StringIO(text, newline=None),
+        header=None,
+        dtype=str,
+        na_filter=False,
+        infer_nrows=len(body) + 1,
     )
     names, *rows = frame.to_numpy().tolist()
     return rows if names == header.names else None
