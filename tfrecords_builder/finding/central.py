@@ -1,21 +1,22 @@
 """Finds and measures the galaxy that a cutout is centred on."""
 
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from tfrecords_builder.finding.field import Beam, Field
-from tfrecords_builder.finding.islands import Islands, find_islands
-from tfrecords_builder.finding.joining import join_islands
+from tfrecords_builder.finding.galaxies import Galaxy, find_galaxies, owner_map
 from tfrecords_builder.finding.measuring import measure
 
 _CENTRED_BEAMS, _NEAR_BEAMS = 0.75, 1.5
+_AROUND = math.radians(110)  # Even a bent galaxy's arms are this far apart, seen from its host.
 # Two lobes flank the centre if it is within this share of their distance from their midpoint.
 _FLANKING_SHARE = 0.2
-_FLANKING_BEAMS, _FLANKING_FLUX_RATIO = 50, 10
+_FLANKING_FLUX_RATIO = 10
 _LOBE_BEAMS = 1.5  # A flux over a peak, which is at most 1 for a point.
-_MOST_LOBES = 30
+_MOST_LOBES = 12
 
 
 class CentralGalaxy(NamedTuple):
@@ -51,59 +52,38 @@ def central_galaxy(
     """
     major, minor = np.broadcast_to(beam, 2).tolist()
     field = Field(pixels, float(noise), Beam(major, minor))
-    islands = find_islands(field)
-    if not islands.is_sure.any():
+    galaxies = find_galaxies(field)
+    own = _at_centre(field, galaxies)
+    if not own:
         return None
-    galaxies = join_islands(field, islands)
-    is_detected = np.isin(galaxies, galaxies[islands.is_sure])[islands.numbers]
-    is_own = _central_pixels(field, islands, galaxies[islands.numbers], is_detected)
-    if not is_own.any():
-        return None
-    mask, is_taken = np.zeros((2, *pixels.shape), bool)
-    is_taken[islands.y[is_detected], islands.x[is_detected]] = True
-    mask[islands.y[is_own], islands.x[is_own]] = True
-    found = measure(field, islands.y[is_own], islands.x[is_own], is_taken)
-    snr = math.nan if field.is_clipped else found.peak / found.noise
-    return CentralGalaxy(float(found.size), float(found.peak), float(found.flux), float(snr), mask)
+    mask = owner_map(field, own) >= 0
+    found = measure(field, *np.nonzero(mask), owner_map(field, galaxies) >= 0)
+    size, peak, flux, snr = map(float, (found.size, found.peak, found.flux, found.snr))
+    return CentralGalaxy(size, peak, flux, snr, mask)
 
 
-def _central_pixels(
-    field: Field, islands: Islands, owners: np.ndarray, is_detected: np.ndarray
-) -> np.ndarray:
-    """Which of the islands' pixels are the central galaxy's. `owners` gives each one's galaxy."""
+def _at_centre(field: Field, galaxies: list[Galaxy]) -> list[Galaxy]:
+    """The galaxy on or around the centre, or else two lobes that flank it, or else a near one."""
     height, width = field.pixels.shape
-    offsets = (islands.x - (width - 1) / 2 + 1j * (islands.y - (height - 1) / 2)) / field.beam.width
-    distances = np.where(is_detected, np.abs(offsets), np.inf)
-    if distances.min() > _CENTRED_BEAMS:
-        lobes = _flanking_galaxies(field, islands, offsets, owners, is_detected)
-        if len(lobes) or distances.min() > _NEAR_BEAMS:
-            return np.isin(owners, lobes)
-    return owners == owners[distances.argmin()]
+    centre = complex(width - 1, height - 1) / 2
+    offsets = [(galaxy.x + 1j * galaxy.y - centre) / field.beam.width for galaxy in galaxies]
+    distances = np.array([np.abs(places).min() for places in offsets])
+    nearest = np.argsort(distances)[:_MOST_LOBES].tolist()
+    if nearest and distances[nearest[0]] <= _CENTRED_BEAMS:
+        return [galaxies[nearest[0]]]
 
+    for index in nearest:
+        opposite = offsets[index] / offsets[index][np.abs(offsets[index]).argmin()]
+        if (np.abs(np.angle(opposite)) > _AROUND).any():
+            return [galaxies[index]]
 
-def _flanking_galaxies(
-    field: Field, islands: Islands, offsets: np.ndarray, owners: np.ndarray, is_detected: np.ndarray
-) -> np.ndarray:
-    """The owners of the closest two lobes about the centre, where a host with no core would lie.
-
-    `offsets` are those of the islands' pixels from the centre, as complex numbers of beams.
-    """
-    sums = np.add.reduceat(islands.heights, islands.starts)
-    places = np.add.reduceat(islands.heights * offsets, islands.starts) / sums
-    is_extended = sums > _LOBE_BEAMS * field.beam.area * islands.heights[islands.starts]
-    near = np.flatnonzero(is_detected[islands.starts] & (np.abs(places) < _FLANKING_BEAMS))
-    near = near[np.argsort(np.abs(places[near]))[:_MOST_LOBES]]
-    one, other = near[np.array(np.triu_indices(len(near), 1))]
-    island_owners = owners[islands.starts]
-
-    spans = np.abs(places[one] - places[other])
-    off_centre = np.abs(places[one] + places[other]) / 2
-    are_alike = np.abs(np.log(sums[one] / sums[other])) < math.log(_FLANKING_FLUX_RATIO)
-    are_lobes = are_alike & is_extended[one] & is_extended[other]
-    are_joined = island_owners[one] == island_owners[other]
-    flank = are_joined & (off_centre < 2 * _FLANKING_SHARE * spans)
-    flank |= are_lobes & (off_centre < _FLANKING_SHARE * spans)
-    if not flank.any():
-        return np.empty(0, int)
-    best = np.argmin(np.where(flank, spans, np.inf))
-    return island_owners[[one[best], other[best]]]
+    lobes = []
+    for index in nearest:
+        light = field.pixels[galaxies[index].y, galaxies[index].x]
+        if light.sum() > _LOBE_BEAMS * field.beam.area * light.max():
+            lobes.append((index, np.average(offsets[index], weights=light), light.sum()))
+    for (one, place, flux), (other, other_place, other_flux) in itertools.combinations(lobes, 2):
+        is_between = abs(place + other_place) / 2 < _FLANKING_SHARE * abs(place - other_place)
+        if is_between and max(flux, other_flux) < _FLANKING_FLUX_RATIO * min(flux, other_flux):
+            return [galaxies[one], galaxies[other]]
+    return [galaxies[index] for index in nearest[:1] if distances[index] <= _NEAR_BEAMS]

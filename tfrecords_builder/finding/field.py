@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfrecords_builder.imaging.preprocessing import CLIP_SIGMAS
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
 
 _NOISE_SAMPLE_SIDE = 256  # Enough pixels to tell how the noise is correlated.
@@ -62,6 +63,15 @@ class Field:
         """The pixels in units of the noise, or as they are if clipped. Blank ones are 0."""
         heights = self.pixels if self.is_clipped else self.pixels / self.noise
         return np.where(np.isfinite(heights), heights, 0).astype(np.float32, copy=False)
+
+    @cached_property
+    def is_emission(self) -> np.ndarray:
+        return self.heights > (0 if self.is_clipped else CLIP_SIGMAS)
+
+    @cached_property
+    def usual_noise(self) -> float:
+        """The median noise, which bright sources do not raise."""
+        return float(np.median(np.atleast_2d(self.noise)[::16, ::16]))
 
     def noise_at(self, y: int, x: int) -> float:
         return float(self.noise[y, x] if isinstance(self.noise, np.ndarray) else self.noise)

@@ -50,11 +50,11 @@ def find_islands(field: Field, marked: np.ndarray | None = None) -> Islands:
             them are the sure ones, and one that is too faint for an island gets its own pixel.
     """
     floor = 0.0 if field.is_clipped else CLIP_SIGMAS
-    is_emission = field.heights > floor
+    is_emission = field.is_emission
     is_marked = np.zeros(is_emission.shape, bool)
     if marked is not None:
         is_marked[marked[:, 1], marked[:, 0]] = True
-        is_emission |= is_marked
+        is_emission = is_emission | is_marked
     labels, count = ndimage.label(is_emission, _CONNECTED)
     y, x = np.divmod(np.flatnonzero(is_emission), is_emission.shape[1])
     numbers, heights = labels[y, x], field.heights[y, x]

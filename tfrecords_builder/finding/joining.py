@@ -1,16 +1,113 @@
-"""Decides which islands make one galaxy."""
+"""Decides which islands make one galaxy. `benchmarks.catalogue.fit_joining` learns the rule."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.special import expit
 
 from tfrecords_builder.finding.field import Field
 from tfrecords_builder.finding.islands import Islands
+from tfrecords_builder.finding.links import Links, link_islands
+from tfrecords_builder.finding.pair_features import describe_pairs
+
+RULES_FILE = "joining_rules.json"
+_CERTAIN = 0.95
+_MOST_ROUNDS = 12
+_DOUBT = 0.2  # A decision is doubtful if its chance lies this close to the rule's threshold.
+
+Features = Mapping[str, np.ndarray]
 
 
-def join_islands(field: Field, islands: Islands) -> np.ndarray:
-    """The number of each island's galaxy. Islands within about a beam of each other are one."""
-    is_emission = np.zeros(field.pixels.shape, bool)
-    is_emission[islands.y, islands.x] = True
-    groups, _ = ndimage.label(ndimage.maximum_filter(is_emission, round(field.beam.width) + 1))
-    x, y = islands.peaks.T
-    return np.unique(groups[y, x], return_inverse=True)[1]
+class Rule(NamedTuple):
+    """A small network, whose `layers` are weights and biases, and the chance that it must give."""
+
+    features: list[str]
+    layers: list[tuple[np.ndarray, np.ndarray]]
+    threshold: float
+
+    def chances(self, features: Features) -> np.ndarray:
+        """The chance that each pair is one galaxy."""
+        values = np.stack([features[name] for name in self.features], axis=1)
+        for weights, biases in self.layers[:-1]:
+            values = np.maximum(values @ weights + biases, 0)
+        weights, biases = self.layers[-1]
+        return expit(values @ weights + biases)[:, 0]
+
+
+class Joined(NamedTuple):
+    """For each island: its galaxy's number, from 0, and whether that galaxy was a near thing."""
+
+    galaxies: np.ndarray
+    is_doubtful: np.ndarray
+
+
+def rules_digest() -> str:
+    """The version of the stored rules."""
+    return hashlib.sha256(files(__package__).joinpath(RULES_FILE).read_bytes()).hexdigest()[:12]
+
+
+@functools.cache
+def stored_rule(is_clipped: bool) -> Rule:
+    """The rule for clipped images, or the one for images that show their noise."""
+    rules = json.loads(files(__package__).joinpath(RULES_FILE).read_text())
+    rule = rules["clipped" if is_clipped else "noisy"]
+    layers = [(np.array(weights), np.array(biases)) for weights, biases in rule["layers"]]
+    return Rule(rule["features"], layers, rule["threshold"])
+
+
+def join_islands(field: Field, islands: Islands, is_artefact: np.ndarray) -> Joined:
+    """Join lobes, cores and tails. Islands that `is_artefact` marks stay alone."""
+    if len(islands.starts) < 2:
+        return Joined(np.arange(len(islands.starts)), np.zeros(len(islands.starts), bool))
+    rule = stored_rule(field.is_clipped)
+    links = link_islands(field, islands, ~is_artefact)
+    return join_linked(
+        field, islands, links, lambda _, __, features: rule.chances(features), rule.threshold
+    )
+
+
+def join_linked(
+    field: Field,
+    islands: Islands,
+    links: Links,
+    judge: Callable[[np.ndarray, np.ndarray, Features], np.ndarray],
+    threshold: float,
+) -> Joined:
+    """Join the likeliest pairs, and look again, since a core with one lobe points to the other.
+
+    `judge` is given each island's group, the pairs of groups and their features, and gives the
+    pairs' chances.
+    """
+    groups = np.arange(len(islands.starts))
+    is_doubtful = np.zeros(len(groups), bool)
+    for _ in range(_MOST_ROUNDS):
+        pairs, features = describe_pairs(field, islands, links, groups)
+        if not len(pairs):
+            break
+        chances = judge(groups, pairs, features)
+        best = np.zeros(groups.max() + 1)
+        np.maximum.at(best, pairs, chances[:, None])
+        is_mutual = (best[pairs] == chances[:, None]).all(axis=1)
+        is_joined = (chances > _CERTAIN) | (is_mutual & (chances > threshold))
+
+        is_last = not is_joined.any()
+        is_sure = np.bincount(groups, islands.is_sure) > 0
+        is_close = (np.abs(chances - threshold) < _DOUBT) & is_sure[pairs].all(axis=1)
+        is_doubtful |= np.isin(groups, pairs[is_close & (is_joined | is_last)])
+        if is_last:
+            break
+        groups = _merged(len(best), pairs[is_joined])[groups]
+    return Joined(groups, np.isin(groups, groups[is_doubtful]))
+
+
+def _merged(count: int, pairs: np.ndarray) -> np.ndarray:
+    """New numbers for `count` groups, of which these pairs become one."""
+    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
+    return connected_components(graph, directed=False)[1].astype(int)

@@ -34,6 +34,7 @@ class Measures(NamedTuple):
         flux, flux_error: In the pixels' unit times beams, such as Jy.
         angle: That of the long axis, in radians from +x towards +y, if it is resolved.
         bend: How far its two arms are from a straight line, in radians, if it has a middle.
+        is_point: Whether the beam alone fits it, within the noise.
     """
 
     x: float
@@ -47,6 +48,11 @@ class Measures(NamedTuple):
     flux_error: float
     angle: float
     bend: float
+    is_point: bool = False
+
+    @property
+    def snr(self) -> float:
+        return self.peak / self.noise
 
 
 class _Patch(NamedTuple):
@@ -99,7 +105,7 @@ def measure(field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray) ->
                 errors.append(error(slope) / np.vdot(slope, slope) / max(height, noise))
             nan = math.nan
             return Measures(
-                *place, *errors, beam.major, height, noise, height, error(fitting), nan, nan
+                *place, *errors, beam.major, height, noise, height, error(fitting), nan, nan, True
             )
 
     # Pixels cross the islands' edge with the noise, so the errors are those of the aperture.

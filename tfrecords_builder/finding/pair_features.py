@@ -1,0 +1,167 @@
+"""Describes two groups of islands, and their surroundings, in numbers that the joining rule reads.
+
+Places are complex numbers of beams. No number changes if the sky is turned or mirrored.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from tfrecords_builder.finding.field import Field
+from tfrecords_builder.finding.islands import Islands
+from tfrecords_builder.finding.links import Links
+
+_NEIGHBOURS = 24
+_LEAST_SPREAD = 0.02  # In square beams. It keeps a lone pixel's logarithms finite.
+
+
+class _Moments(NamedTuple):
+    """Those of each group's pixels, with some weights."""
+
+    total: np.ndarray
+    centre: np.ndarray
+    spread: np.ndarray  # The variance along the long axis, plus that across it.
+    stretch: np.ndarray  # Their difference, at twice the long axis's angle.
+    skew: np.ndarray  # It points to the longer tail.
+
+
+class _Groups(NamedTuple):
+    light: _Moments
+    area: _Moments
+    crests: _Moments  # They spread if the group already has two lobes.
+    peak: np.ndarray
+    peak_place: np.ndarray
+    members: np.ndarray
+    # What ranks them. Brightness may have been scaled away in a clipped picture, but area has not.
+    strength: np.ndarray
+
+
+def describe_pairs(
+    field: Field, islands: Islands, links: Links, groups: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The linked pairs of groups, `(pairs, 2)` with the stronger first, and their features.
+
+    `groups` gives the number of each island's group, from 0 with none missing.
+    """
+    described = _describe_groups(field, islands, groups)
+    ends = np.sort(groups[links.ends], axis=1)
+    apart = np.flatnonzero(ends[:, 0] != ends[:, 1])
+    _, first = np.unique(ends[apart] @ (len(groups), 1), return_index=True)
+    closest = apart[first]  # Links come nearest first.
+    pairs = ends[closest]
+    if not len(pairs):
+        return pairs, {}
+    is_reversed = described.strength[pairs[:, 0]] < described.strength[pairs[:, 1]]
+    pairs[is_reversed] = pairs[is_reversed, ::-1]
+
+    strong, weak = pairs.T
+    light = described.light
+    step = light.centre[weak] - light.centre[strong] + 1e-6
+    towards = step / np.abs(step)
+    features = {
+        "distance": np.log(np.abs(step) + 0.5),
+        "gap": np.log(links.gaps[closest] + 0.3),
+        "pass": links.passes[closest],
+        "touch": links.passes[closest] > 0,
+        "flux_ratio": np.log(light.total[weak] / light.total[strong]),
+        "peak_ratio": np.log(described.peak[weak] / described.peak[strong]),
+    }
+    for name, group, direction in (("strong", strong, towards), ("weak", weak, -towards)):
+        own = _own_features(described, group, direction)
+        if not field.is_clipped:
+            own["peak"] = np.log(described.peak[group])
+        features |= {f"{name}_{key}": values for key, values in own.items()}
+    if not field.is_clipped:
+        features["mean_bridge"], features["least_bridge"] = np.arcsinh(links.bridges[closest].T)
+    return pairs, features | _surroundings(described, strong, weak)
+
+
+def _describe_groups(field: Field, islands: Islands, groups: np.ndarray) -> _Groups:
+    places = np.stack([islands.x, islands.y], axis=1) @ field.beam.to_widths() @ (1, 1j)
+    owners = groups[islands.numbers]
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        return np.bincount(owners, values.real) + 1j * np.bincount(owners, values.imag)
+
+    def moments(weights: np.ndarray) -> _Moments:
+        total = np.bincount(owners, weights)
+        centre = sums(weights * places) / total
+        offsets = places - centre[owners]
+        squares = weights * np.abs(offsets) ** 2
+        spread = np.bincount(owners, squares) / total + _LEAST_SPREAD
+        stretch = sums(weights * offsets**2) / total
+        skew = sums(squares * offsets) / total / spread**1.5
+        return _Moments(total / field.beam.area, centre, spread, stretch, skew)
+
+    light, area = moments(islands.heights), moments(np.ones(len(places)))
+    crests = moments((islands.heights / islands.heights[islands.starts][islands.numbers]) ** 6)
+    rising = islands.starts[np.argsort(islands.heights[islands.starts], kind="stable")]
+    highest = np.zeros(len(light.total), int)
+    highest[owners[rising]] = rising  # The last one written stays.
+    strength = area.total if field.is_clipped else light.total
+    peak = islands.heights[highest]
+    return _Groups(light, area, crests, peak, places[highest], np.bincount(groups), strength)
+
+
+def _own_features(groups: _Groups, group: np.ndarray, towards: np.ndarray) -> dict[str, np.ndarray]:
+    """A group's shape, as seen along the direction `towards` the other one."""
+    light, area = groups.light, groups.area
+    radius = np.sqrt(area.spread[group])
+    peak_offset = (groups.peak_place - area.centre)[group] / towards / radius
+    light_offset = (light.centre - area.centre)[group] / towards / radius
+    features = {
+        "area": np.log(area.total[group]),
+        "flux_over_peak": np.log(light.total / groups.peak)[group],
+        "members": np.log(groups.members[group]),
+        "peak_along": peak_offset.real,
+        "peak_across": np.abs(peak_offset.imag),
+        "light_along": light_offset.real,
+    }
+    for name, moments in (("light", light), ("area", area), ("crests", groups.crests)):
+        spread, stretch = moments.spread[group], moments.stretch[group]
+        features[f"{name}_length"] = np.log(spread + np.abs(stretch))
+        features[f"{name}_width"] = np.log(spread - np.abs(stretch))
+        features[f"{name}_alignment"] = (stretch / towards**2).real / spread
+    features["skew_along"] = np.arcsinh((light.skew[group] / towards).real)
+    features["skew"] = np.arcsinh(np.abs(light.skew[group]))
+    return features
+
+
+def _surroundings(groups: _Groups, strong: np.ndarray, weak: np.ndarray) -> dict[str, np.ndarray]:
+    """How crowded the sky is, and whether a third group makes a straight triple with the two."""
+    centres, strength = groups.light.centre, groups.strength
+    middle, step = (centres[strong] + centres[weak]) / 2, centres[weak] - centres[strong] + 1e-6
+    tree = KDTree(centres.view(float).reshape(-1, 2))
+    distances, near = tree.query(middle.view(float).reshape(-1, 2), _NEIGHBOURS)
+    is_third = np.isfinite(distances) & (near != strong[:, None]) & (near != weak[:, None])
+    near = np.where(is_third, near, 0)
+    is_rival = is_third & (strength[near] > strength[weak, None] / 2)
+    # In units of the pair's distance, with the stronger at -1/2 and the weaker at 1/2.
+    places = np.where(is_third, (centres[near] - middle[:, None]) / step[:, None], 1e3)
+
+    features = {
+        "crowd": np.log1p((is_third & (distances < 20)).sum(axis=1)),
+        "rivals": np.log1p((is_rival & (distances < 20)).sum(axis=1)),
+        "wide_crowd": np.log1p((is_third & (distances < 45)).sum(axis=1)),
+        "wide_rivals": np.log1p((is_rival & (distances < 45)).sum(axis=1)),
+        "rivals_of_strong": np.log1p((is_rival & (np.abs(places + 0.5) < 1)).sum(axis=1)),
+        "rivals_of_weak": np.log1p((is_rival & (np.abs(places - 0.5) < 1)).sum(axis=1)),
+    }
+    rows = np.arange(len(strong))
+    for name, place, like in (
+        ("core", 0, weak),
+        ("past_strong", -1.5, weak),
+        ("past_weak", 1.5, strong),
+    ):
+        misses = np.hypot(places.real - place, 2 * places.imag)
+        contrasts = np.log(strength[near] / strength[like, None])
+        best = (misses + 0.15 * np.abs(contrasts)).argmin(axis=1)
+        match = np.exp(-((misses[rows, best] / 0.7) ** 2))
+        third = near[rows, best]
+        features[name] = match
+        features[f"{name}_contrast"] = match * contrasts[rows, best]
+        features[f"{name}_extent"] = match * np.log(groups.area.total[third])
+        alignment = (groups.area.stretch[third] * (np.abs(step) / step) ** 2).real
+        features[f"{name}_alignment"] = match * alignment / groups.area.spread[third]
+    return features
