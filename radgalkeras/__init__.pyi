@@ -1,5 +1,6 @@
 # The public names. `__init__.py` reads this list, and loads each name on first use.
 
+from radgalkeras.cataloguing.catalogue import catalogue as catalogue
 from radgalkeras.classifier.classifier import Classifier as Classifier
 from radgalkeras.classifier.classifier import load_classifier as load_classifier
 from radgalkeras.datasets.batches import make_dataset as make_dataset

@@ -3,6 +3,7 @@
 import click
 
 from radgalkeras.cli.commands.build_records import build_records
+from radgalkeras.cli.commands.catalogue import catalogue
 from radgalkeras.cli.commands.demo import demo
 from radgalkeras.cli.commands.evaluate import evaluate
 from radgalkeras.cli.commands.export import export
@@ -17,6 +18,7 @@ from radgalkeras.cli.terminal import Commands
     cls=Commands,
     commands=[
         demo,
+        catalogue,
         build_records,
         inspect,
         train,

@@ -73,9 +73,8 @@ def resolution(command: Command) -> Command:
     return pixel_scale(beam(command))
 
 
-def sources(command: Command) -> Command:
-    """The input, how to read it, and where its images are."""
-    command = resolution(command)
+def table_reading(command: Command) -> Command:
+    """How to read a table that does not explain itself."""
     for option in (
         click.option(
             "--ra-unit",
@@ -91,6 +90,15 @@ def sources(command: Command) -> Command:
             help="The column for id, ra, dec, glon, glat, size, label, split or file. "
             "An empty NAME ignores it. May be repeated.",
         ),
+    ):
+        command = option(command)
+    return command
+
+
+def sources(command: Command) -> Command:
+    """The input, how to read it, and where its images are."""
+    command = table_reading(resolution(command))
+    for option in (
         click.option("--survey", metavar="NAME", help="Download cutouts: FIRST, NVSS, LoTSS..."),
         click.option(
             "--mosaic",

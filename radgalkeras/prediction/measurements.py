@@ -13,6 +13,11 @@ _JANSKYS = {"jy/beam": 1.0, "mjy/beam": 1e-3, "ujy/beam": 1e-6}
 UNITS = {"size": units.arcsec, "peak": units.Jy / units.beam, "flux": units.Jy, "snr": None}
 
 
+def janskys_in(unit: str) -> float:
+    """How many Jy/beam a unit is, as a header spells it, or NaN."""
+    return _JANSKYS.get(unit.casefold(), math.nan)
+
+
 def measure_source(image: FramedImage, unit: str, framing: Framing) -> tuple[float, ...]:
     """Measure the galaxy at the centre of an image, on the image's own pixels.
 
@@ -32,6 +37,6 @@ def measure_source(image: FramedImage, unit: str, framing: Framing) -> tuple[flo
     galaxy = central_galaxy(pixels[..., 0], noise or 0.0, beam) if is_grey else None
     if galaxy is None:
         return (math.nan,) * len(UNITS)
-    janskys = _JANSKYS.get(unit.casefold(), math.nan)
+    janskys = janskys_in(unit)
     flux = galaxy.flux * janskys if has_beam else math.nan
     return galaxy.size * pixel_scale, galaxy.peak * janskys, flux, galaxy.snr

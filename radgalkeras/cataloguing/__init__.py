@@ -1,0 +1,1 @@
+"""From mosaics to a catalogue of galaxies, one row each."""
