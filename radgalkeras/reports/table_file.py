@@ -21,6 +21,7 @@ from radgalkeras.reports.table_columns import (
 )
 from tfrecords_builder.catalogue.tables import cells
 from tfrecords_builder.catalogue.tables.fits_table import ESCAPED
+from tfrecords_builder.catalogue.tables.positions import described_equinox
 from tfrecords_builder.catalogue.tables.spreadsheet_text import UNITS_COLUMN, guarded, listed_units
 from tfrecords_builder.util.atomic import refuse_existing, staged
 from tfrecords_builder.util.errors import InputError
@@ -88,7 +89,11 @@ def _escaped_if(awkward: re.Pattern[str], text: str) -> str:
 
 def _write_csv(table: Table, path: Path) -> None:
     table = one_value_a_cell(without_mixins(table))
-    notes = {UNITS_COLUMN: listed_units(table), "model": str(table.meta.get("model", ""))}
+    notes = {
+        "equinox": described_equinox(table),
+        UNITS_COLUMN: listed_units(table),
+        "model": str(table.meta.get("model", "")),
+    }
     notes = {name: guarded(text) for name, text in notes.items() if text}
     with path.open("w", encoding="utf-8", newline="") as file:
         plain = csv.writer(file, lineterminator="\n")
@@ -113,7 +118,6 @@ def _write_ecsv(table: Table, path: Path) -> None:
 
 
 def _write_fits(table: Table, path: Path) -> None:
-
     escaped = dict(_awkward_columns(table, _AWKWARD_IN_FITS))
     for name, texts in escaped.items():
         table[name] = Column(list(map(_escaped, texts)), description=table[name].description)

@@ -110,3 +110,13 @@ def test_the_images_of_a_stack_are_found_again(tmp_path, suffix):
         ("stack-0", ("", 0)),
         ("stack-1", ("", 1)),
     ]
+
+
+@every_format
+def test_an_old_equinox_is_not_forgotten(tmp_path, suffix):
+    old = SkyCoord([150.125], [-0.325], unit="deg").fk4
+    inputs = Table({"ra": old.ra.deg, "dec": old.dec.deg})
+    inputs["ra"].description = "Right ascension (B1950)"
+    passed_through(inputs, tmp_path / f"t.{suffix}")
+    (source,) = read_catalogue(tmp_path / f"t.{suffix}", FileReader()).sources
+    assert (source.ra, source.dec) == pytest.approx((150.125, -0.325))

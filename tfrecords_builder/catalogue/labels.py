@@ -22,6 +22,7 @@ _NUMERAL = re.compile(r"\d+|[ivx]+")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_])[\s_-]+(?=[^\W_])")
 # In a Hubble type the capitals tell the bar: SBc is a barred Sc, and Sbc lies between Sb and Sc.
 _HUBBLE_BAR = re.compile(r"(?<![A-Za-z])S(AB|A|B)(?=[a-dm]{0,2}(?![A-Za-z]))")
+_NEEDLESS_ENDING = re.compile(r"(?<=\w)\.$|(?<=^\d)\.0$")  # "FRI." is FRI, and 1.0 is 1.
 _PLACE_IN_SERIES = re.compile(r"(\d+|[\s_-]\w)$")
 # A label this rare beside a class, and spelt this much like it, is taken for a typing slip.
 _SLIP_COUNT, _SLIP_RATIO, _SLIP_LIKENESS = 2, 5, 0.8
@@ -64,7 +65,7 @@ def label_key(label: str) -> str:
 def _spelling_key(name: str) -> str:
     """One class's name without its letter case, and without the marks between its words."""
     name = unicodedata.normalize("NFKC", name)  # Typeset tables have II as one character.
-    name = name.removesuffix(".") or name
+    name = _NEEDLESS_ENDING.sub("", name)
     words = _BETWEEN_WORDS.split(_HUBBLE_BAR.sub(r"S(\1)", name).casefold())
     key = words[0]
     for before, word in pairwise(words):

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 from astropy import units
 from astropy.coordinates import SkyCoord
-from astropy.io import fits
+from astropy.io import fits, votable
 from astropy.table import QTable, Table
 from astropy.time import Time
 
@@ -71,6 +71,17 @@ NAMED_COLUMNS = {
     "RGZ": {"CatID": [1, 2, 3], "RGZID": IDS, "RA": RA, "Dec": DEC, "LAE": SIZE},
     "parts": {"name": IDS, **RA_PARTS, "DE-": "---", "DEd": [0] * 3, **DEC_FRACTIONS, "las": SIZE},
     "minus zero": {"name": IDS, **RA_PARTS, "DEd": ["-00"] * 3, **DEC_FRACTIONS, "las": SIZE},
+    "parts in words": {"name": IDS, "las": SIZE}
+    | dict(zip(("RA_hours", "RA_minutes", "RA_seconds"), RA_PARTS.values(), strict=True))
+    | {"Dec_deg": ["-0"] * 3, "Dec_arcmin": [19, 22, 18], "Dec_arcsec": [30, 30, 0]},
+    "parts in pairs of letters": {"name": IDS, "las": SIZE}
+    | dict(zip(("ra_hh", "ra_mm", "ra_ss"), RA_PARTS.values(), strict=True))
+    | {"dec_dd": ["-00"] * 3, "dec_mm": [19, 22, 18], "dec_ss": [30, 30, 0]},
+    "south": POSITION | {"dec": ["0.325S", "00:22:30 S", "0 18 00s"], "LAS": SIZE},
+    "equinoxes": POSITION
+    | {"ra": [B1950[0][0], *RA[1:]], "dec": [B1950[1][0], *DEC[1:]], "LAS": SIZE}
+    | {"Equinox": ["B1950", "J2000", ""]},
+    "units in cells": POSITION | {"LAS": ["0.9'", "45 arcsec", "0.01 deg"]},
     "arcminutes": POSITION | {"LAS (')": [0.9, 0.75, 0.6]},
     "unit as a word": POSITION | {"size_kpc": KPC, "size_arcmin": [0.9, 0.75, 0.6]},
 }
@@ -228,7 +239,9 @@ def test_failed_formulas_and_typeset_labels(read):
     assert (first.has_position, first.label, second.label) == (False, "FRII", "FRI")
 
 
-@pytest.mark.parametrize("kind", ["ascii.ipac", "ascii.rdb", "ascii.ecsv", "votable", "fits"])
+@pytest.mark.parametrize(
+    "kind", ["ascii.ipac", "ascii.rdb", "ascii.ecsv", "latex", "html", "votable", "fits"]
+)
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_astropys_formats_plain_and_gzipped(read, tmp_path, kind, pack):
     Table(POSITION | {"size": SIZE}).write(tmp_path / "written", format=kind)
@@ -272,6 +285,27 @@ def test_astropys_special_columns(tmp_path, suffix, frame):
     table.write(tmp_path / f"t.{suffix}")
     assert_are_the_three(sources_of(table))
     assert_are_the_three(sources_of(tmp_path / f"t.{suffix}"))
+
+
+def test_a_file_may_state_the_equinox_for_its_columns(tmp_path):
+    table = Table({"id": IDS, "RA": PLACE.fk4.ra.deg, "DEC": PLACE.fk4.dec.deg, "LAS": SIZE})
+    document = votable.from_table(table)
+    system = votable.tree.CooSys(
+        ID="old", system="eq_FK4", equinox="B1950", config={"version": "1.3"}
+    )
+    document.resources[0].coordinate_systems.append(system)
+    for field in document.get_first_table().fields[1:3]:
+        field.ref = "old"
+    document.to_xml(str(tmp_path / "t.vot"))
+    table.meta["EQUINOX"] = 1950.0
+    table.write(tmp_path / "t.fits")
+    for name in ("t.vot", "t.fits"):
+        assert_are_the_three(sources_of(tmp_path / name))
+
+
+def test_utf_16_without_its_mark_is_not_misread(read):
+    with pytest.raises(rg.InputError, match="UTF-16 with no byte-order mark"):
+        read(as_csv(POSITION).encode("utf-16-le"))
 
 
 def catalogue_hdu():

@@ -12,6 +12,7 @@ from astropy.utils.data import get_readable_fileobj
 
 from tfrecords_builder.catalogue.tables import cells
 from tfrecords_builder.catalogue.tables.columns import has_position, recognise
+from tfrecords_builder.catalogue.tables.position_columns import axes_among
 from tfrecords_builder.util import limits
 
 SIGNATURE = b"SIMPLE  ="
@@ -70,6 +71,10 @@ def _read(hdu: fits.BinTableHDU) -> Table:
     for column in table.itercols():
         if isinstance(column, Time):  # FITS keeps no format.
             column.format, column.precision = "isot", 6
+    if "1950" in str(hdu.header.get("EQUINOX")) or hdu.header.get("RADESYS") == "FK4":
+        for axis in axes_among(table.colnames):
+            column = table[axis.name]
+            column.description = f"{column.description or ''} (B1950)".strip()
     for number, name in enumerate(hdu.columns.names, 1):
         if hdu.header.get(f"{ESCAPED}{number}"):
             texts = cells.exact_texts(table[name])

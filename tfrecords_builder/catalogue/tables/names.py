@@ -6,8 +6,8 @@ from astropy.table import Column
 
 # Each unit that a position or a size may have, and the spellings that catalogues give it.
 _UNIT_SPELLINGS = {
-    "deg": "deg degs degree degrees \N{DEGREE SIGN} dms ddmmss",
-    "hourangle": "h hr hrs hour hours hourangle hms hhmmss",
+    "deg": "dd deg degs degree degrees \N{DEGREE SIGN} dms ddmmss",
+    "hourangle": "h hh hr hrs hour hours hourangle hms hhmmss",
     "rad": "rad radian radians",
     "arcmin": "arcmin arcmins arcminute arcminutes amin ' \N{PRIME} \u2019",
     "arcsec": "arcsec arcsecs arcsecond arcseconds asec \" '' \N{DOUBLE PRIME} \u201d",

@@ -11,12 +11,13 @@ _AXES = {
     "dec": ("decl", "dec", "de", "deltawin", "delta"),
 }
 _EQUINOX = "[jb]?(?:2000|1950)|icrs|fk[45]"
-_NOTATION = "deg(?:rees?)?|hours?|hr|hms|dms|str|h|d"
+_NOTATION = "deg(?:rees?)?|hours?|hrs?|hms|dms|str|hh?|dd?"
 _TAGS = f"(?:{_EQUINOX}|{_NOTATION}|cont|0)*"
 _AXIS_WORD = re.compile(f"({'|'.join(_AXES['ra'] + _AXES['dec'])})({_TAGS})")
 _NOT_A_POSITION = frozenset(
     """e d err error errors sig sigma unc rms std pm delta diff off offset cosdec corr min max
-    m s sec sign f n u l q r""".split()  # noqa: SIM905
+    m mm mins minute minutes arcmin am s ss sec secs second seconds arcsec as
+    sign sgn f n u l q r""".split()  # noqa: SIM905
 )
 # The words with which catalogues mark the source's own position, and a counterpart's.
 _OWN = frozenset({"centroid", "radio", "source", "src", "coord", "coords", "skycoord"})

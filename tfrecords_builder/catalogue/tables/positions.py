@@ -9,7 +9,7 @@ import numpy as np
 from astropy.table import Column, Table
 
 from tfrecords_builder.catalogue.tables import cells
-from tfrecords_builder.catalogue.tables.columns import is_aegean, is_pybdsf
+from tfrecords_builder.catalogue.tables.columns import is_aegean, is_pybdsf, recognise
 from tfrecords_builder.catalogue.tables.names import column_key, stated_unit, unit_named
 from tfrecords_builder.catalogue.tables.position_columns import read_axis
 from tfrecords_builder.util.errors import InputError
@@ -21,7 +21,13 @@ _PLAIN_MARKS = str.maketrans({",": ".", "\N{EN DASH}": "-", "\N{MINUS SIGN}": "-
 _NAMES_ITS_UNIT = re.compile("[hd\N{DEGREE SIGN}]")
 # What catalogues write for "no position", besides numbers as large as 1e20.
 _PLACEHOLDERS = [99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 99999, 999999]
-_LEADING_PART = re.compile(r"(ra|dec|de)([jb]?\d{4})?(?:h|hr|hours?|d|deg)([jb]?\d{4})?")
+_EQUINOX = re.compile("1950|2000|ICRS|FK[45]", re.IGNORECASE)
+_PART_NAME = re.compile(r"(ra|de)(?:cl?)?([jb]?\d{4})?([a-z]*?)([jb]?\d{4})?")
+_PART_ENDINGS = (
+    ("m", "mm", "min", "mins", "minute", "minutes", "arcmin", "am"),
+    ("s", "ss", "sec", "secs", "second", "seconds", "arcsec", "as"),
+    ("sign", "sgn"),
+)
 
 
 class AmbiguousRightAscension(InputError):
@@ -47,9 +53,10 @@ def read_positions(table: Table, roles: Mapping[str, str], ra_unit: str | None) 
         raise InputError(f"no RA unit {ra_unit!r}; choose deg or hour")
     if "ra" in roles and "dec" in roles:
         columns = table[roles["ra"]], table[roles["dec"]]
-        frame = "fk4" if _is_b1950(columns[0]) else "icrs"
+        frame, to_convert = "fk4", _is_b1950(table, columns[0])
     elif "glon" in roles and "glat" in roles:
         columns, frame = (table[roles["glon"]], table[roles["glat"]]), "galactic"
+        to_convert = np.ones(len(table), bool)
     elif "ra" in roles or "dec" in roles:
         missing, found = ("dec", roles["ra"]) if "ra" in roles else ("ra", roles["dec"])
         raise InputError(
@@ -70,18 +77,29 @@ def read_positions(table: Table, roles: Mapping[str, str], ra_unit: str | None) 
     for column, values, limit in ((columns[0], lon, 360), (columns[1], lat, 90)):
         if (beyond := np.abs(values) > limit).any():
             raise cells.bad_cell(column, int(beyond.argmax()), f"is beyond {limit} degrees")
-    if frame != "icrs":
+    if to_convert.any():
         from astropy.coordinates import SkyCoord  # Slow to import.
 
-        icrs = SkyCoord(lon, lat, unit="deg", frame=frame).icrs
-        lon, lat = icrs.ra.deg, icrs.dec.deg
+        icrs = SkyCoord(lon[to_convert], lat[to_convert], unit="deg", frame=frame).icrs
+        lon[to_convert], lat[to_convert] = icrs.ra.deg, icrs.dec.deg
     return np.stack([lon % 360, lat], axis=1)
 
 
-def _is_b1950(column: Column) -> bool:
-    """The name tells the equinox, or else the first one in the description."""
-    stated = re.search(r"1950|2000|ICRS", f"{column.name} {column.description or ''}")
-    return "fk4" in column.name.casefold() or bool(stated and stated[0] == "1950")
+def described_equinox(table: Table) -> str:
+    """B1950, if only the description of the right ascension says so. Otherwise empty."""
+    name = recognise(table.colnames, {}).get("ra")
+    if not name or _EQUINOX.search(name) or "equinox" in map(column_key, table.colnames):
+        return ""
+    return "B1950" if _is_b1950(table, table[name]).any() else ""
+
+
+def _is_b1950(table: Table, column: Column) -> np.ndarray:
+    """For each row. The name tells, or else the description, or else a column of equinoxes."""
+    stated = _EQUINOX.search(f"{column.name} {column.description or ''}")
+    equinoxes = [name for name in table.colnames if column_key(name) == "equinox"]
+    if equinoxes and not stated:
+        return np.array(["1950" in cell for cell in cells.texts(table[equinoxes[0]])])
+    return np.full(len(table), bool(stated and stated[0].casefold() in ("1950", "fk4")))
 
 
 def _is_missing(values: np.ndarray, limit: float) -> np.ndarray:
@@ -112,19 +130,24 @@ def _whole_angles(table: Table, column: Column) -> _Angles:
     return _Angles(values, angles.names_unit, np.ones(len(column), bool))
 
 
-def _further_parts(table: Table, name: str) -> tuple[Column | None, ...]:
+def _further_parts(table: Table, name: str) -> list[Column | None]:
     """The columns of minutes, seconds and sign that go with one named like RAh or DEd."""
-    found = _LEADING_PART.fullmatch(column_key(name))
-    if not found:
-        return None, None, None
-    axis, before, after = found.groups("")
-    by_key = {column_key(re.sub(r"[-+]$", "sign", each)): each for each in table.colnames}
 
-    def part(*endings: str) -> Column | None:
-        keys = (axis + before + ending + after for ending in endings)
-        return next((table[by_key[key]] for key in keys if key in by_key), None)
+    def position_and_ending(name: str) -> tuple[tuple[str, str], str]:
+        found = _PART_NAME.fullmatch(column_key(re.sub(r"[-+]$", "sign", name)))
+        if not found:
+            return (name, ""), ""
+        axis, before, ending, after = found.groups("")
+        return (axis, before + after), ending
 
-    return part("m", "min"), part("s", "sec"), part("sign")
+    position, _ = position_and_ending(name)
+    by_part = {position_and_ending(each): table[each] for each in table.colnames if each != name}
+
+    def part(endings: tuple[str, ...]) -> Column | None:
+        keys = ((position, ending) for ending in endings)
+        return next((by_part[key] for key in keys if key in by_part), None)
+
+    return list(map(part, _PART_ENDINGS))
 
 
 def _angles(column: Column) -> _Angles:
@@ -150,6 +173,8 @@ def _sexagesimal(column: Column, row: int, text: str) -> float:
     from astropy.coordinates import Angle, IllegalMinuteError, IllegalSecondError
 
     text = _DOTTED.sub(r"\1:\2:\3", text).replace("''", '"')
+    if text.endswith("n") or (text.endswith("s") and not re.search("[mh]", text)):
+        text = text[:-1].rstrip() + text[-1].upper()  # North or south, and no seconds.
     if not _NAMES_ITS_UNIT.search(text):
         text = re.sub("[ms'\"\N{PRIME}\N{DOUBLE PRIME}]", " ", text)
     try:

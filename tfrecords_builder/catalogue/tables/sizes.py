@@ -10,7 +10,12 @@ from astropy.table import Column, Table
 
 from tfrecords_builder.catalogue.tables import cells
 from tfrecords_builder.catalogue.tables.columns import is_aegean, is_pybdsf
-from tfrecords_builder.catalogue.tables.names import column_key, name_without_unit, stated_unit
+from tfrecords_builder.catalogue.tables.names import (
+    column_key,
+    name_without_unit,
+    stated_unit,
+    unit_named,
+)
 from tfrecords_builder.util.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -20,7 +25,7 @@ _USUAL_NAMES = (
     *("lgzsize", "compositesize", "lmdecsize", "majaxis", "majoraxis", "maj", "major"),
 )
 _REDSHIFT = re.compile(r".*redshift.*|z(best|sp|spec|ph|phot)?|(spec|photo?)z")
-_A_NUMBER = re.compile(r"\d[\d.,'\u2019\s]*(e[-+]?\d+)?|[.,]\d+", re.IGNORECASE)
+_NUMBER_AND_REST = re.compile(r"\+?([.,]?\d(?:[.,'\u2019\s]?\d)*\.?(?:[eE][-+]?\d+)?)\s*(.*)")
 _LARGEST_USUAL_ARCSEC = 3600
 # Few galaxies in a sample are this wide, but sizes in kpc and of images in pixels often are.
 _RARELY_EXCEEDED_ARCSEC, _ENOUGH_TO_JUDGE = 200, 10
@@ -47,7 +52,7 @@ def read_sizes(table: Table, roles: Mapping[str, str], usual_mark: str) -> tuple
             if is_chosen:
                 raise InputError(f"{name} is in {stated}, which is no angle; choose another size")
             continue
-        sizes = _positive_numbers(table[name], usual_mark)
+        sizes = _positive_numbers(table[name], unit, usual_mark)
         if not (stated or is_chosen) and (doubt := _doubt(table, name, sizes)):
             logger.info(
                 "The column %s is not taken for an angular size, as it has no unit and %s. "
@@ -74,13 +79,26 @@ def _candidates(table: Table) -> list[str]:
     return sorted(places, key=places.__getitem__)
 
 
-def _positive_numbers(column: Column, usual_mark: str) -> np.ndarray:
-    """Catalogues write upper limits, remarks and -999 among their sizes. Those become NaN."""
-    if not cells.is_numeric(column):
-        kept = [cell if _A_NUMBER.fullmatch(cell) else "" for cell in cells.texts(column)]
-        column = Column(np.array(kept, object), column.name)
-    sizes = cells.numbers(column, usual_mark)
+def _positive_numbers(column: Column, unit: units.UnitBase, usual_mark: str) -> np.ndarray:
+    """The sizes in `unit`. Upper limits, remarks and -999 become NaN."""
+    if cells.is_numeric(column):
+        sizes = cells.numbers(column)
+    else:
+        parts = [_NUMBER_AND_REST.fullmatch(cell) for cell in cells.texts(column)]
+        numbers = [found[1] if found else "" for found in parts]
+        endings = [found[2] if found else "" for found in parts]
+        scales = {ending: _scale_of(ending, unit) for ending in set(endings)}
+        sizes = cells.numbers(Column(np.array(numbers, object), column.name), usual_mark)
+        sizes *= [scales[ending] for ending in endings]
     return np.where((sizes > 0) & np.isfinite(sizes), sizes, np.nan)
+
+
+def _scale_of(ending: str, unit: units.UnitBase) -> float:
+    """A cell may end in a unit of its own, as 1.5' does. Any other ending is a remark."""
+    if not ending:
+        return 1.0
+    own_unit = units.Unit(unit_named(ending))
+    return own_unit.to(unit) if own_unit.is_equivalent(unit) else np.nan
 
 
 def _doubt(table: Table, name: str, sizes: np.ndarray) -> str:

@@ -80,6 +80,8 @@ def _tables_in(path: Path, chosen: Mapping[str, str]) -> Iterator[Table]:
     from bs4 import UnicodeDammit  # Slow to import.
 
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text[:2]:
+        raise InputError("it is not text, or is UTF-16 with no byte-order mark; save it as UTF-8")
     if _XML.match(text):
         return _votable_tables(text)
     return iter([read_text_table(text, chosen)])
@@ -89,6 +91,10 @@ def _votable_tables(text: str) -> Iterator[Table]:
     # The declaration may name an encoding that the text no longer has.
     document = re.sub(r"\A\s*<\?xml[^>]*>", "", text).encode()
     parsed = votable.parse(io.BytesIO(b'<?xml version="1.0" encoding="utf-8"?>' + document))
+    old_systems = {each.ID for each in parsed.iter_coosys() if each.system in ("eq_FK4", "FK4")}
+    for field in parsed.iter_fields_and_params():
+        if field.ref and field.ref in old_systems:
+            field.description = f"{field.description or ''} (B1950)".strip()
     return (table.to_table(use_names_over_ids=True) for table in parsed.iter_tables())
 
 

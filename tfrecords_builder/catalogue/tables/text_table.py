@@ -26,7 +26,11 @@ _ASTROPY_FORMATS = {
     "ascii.sextractor": re.compile(r"\A# +1 [A-Z_]+\b.*\n# +\d+ [A-Z_]+"),
     "ascii.ipac": re.compile(rf"(?im)^\|.*\|\s*\n(\|[ -]*({_IPAC_TYPES})[ -]*)+\|\s*$"),
     "ascii.rdb": re.compile(r"(?im)^\d*[sn](\t\d*[sn])+ *$"),
+    "ascii.latex": re.compile(r"(?m)^\s*\\begin\{tabular\}"),
+    "ascii.aastex": re.compile(r"(?m)^\s*\\begin\{deluxetable\*?\}"),
+    "ascii.html": re.compile(r"(?is)\A\s*<(!doctype html|html|table)\b"),
 }
+_FORMATS_WITHOUT_TYPES = ("ascii.latex", "ascii.aastex", "ascii.html")
 _SKY_MODEL_HEADER = re.compile(r"(?im)^(?:format\s*=\s*(.+)|#\s*\((.+)\)\s*=\s*format *)$")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[]*\])")
 _SEPARATORS = ",;\t| "
@@ -52,9 +56,7 @@ def read_text_table(text: str, chosen: Mapping[str, str]) -> Table:
     lines = list(io.StringIO(text, newline=""))
     for kind, announcement in _ASTROPY_FORMATS.items():
         if announcement.search(head):
-            # A quoted cell of ECSV may hold empty lines. The other formats take them for rows.
-            kept = (line for line in lines if line.strip() or kind == "ascii.ecsv")
-            return Table.read([line.rstrip("\r\n") for line in kept], format=kind, guess=False)
+            return _read_with_astropy(lines, kind)
     if found := _SKY_MODEL_HEADER.search(head):
         fields = found[1] or found[2]
         if header_score(fields.split(","), chosen) > 1:
@@ -66,6 +68,15 @@ def read_text_table(text: str, chosen: Mapping[str, str]) -> Table:
         if header.separator == " " and (rows := _aligned_rows(lines, header)):
             return table_from_rows(header.names, rows, chosen)
         raise
+
+
+def _read_with_astropy(lines: list[str], kind: str) -> Table:
+    # A quoted cell of ECSV may hold empty lines. The other formats would take them for rows.
+    kept = [line.rstrip("\r\n") for line in lines if line.strip() or kind == "ascii.ecsv"]
+    if kind not in _FORMATS_WITHOUT_TYPES:
+        return Table.read(kept, format=kind, guess=False)
+    table = Table.read(kept, format=kind, guess=False, converters={"*": str})
+    return Table([column.astype(object) for column in table.itercols()])
 
 
 def _read_sky_model(fields: str, lines: Iterable[str], chosen: Mapping[str, str]) -> Table:
