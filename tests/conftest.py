@@ -1,5 +1,7 @@
 import gc
 import os
+import threading
+import warnings
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,8 @@ from click.testing import CliRunner
 
 import radgalkeras as rg
 from radgalkeras.cli import main
+from tests.sky_server import SkyServer
+from tfrecords_builder.util import web
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # Two workers with a thread each beat two that compete.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
@@ -59,6 +63,28 @@ def model_file(records, tmp_path_factory):
 @pytest.fixture(scope="session")
 def classifier(model_file):
     return rg.load_classifier(model_file)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A local stand-in for every service that is downloaded from."""
+    monkeypatch.setattr(web, "TIMEOUT_SECONDS", 1.0)
+    monkeypatch.setattr(web, "FIRST_PAUSE_SECONDS", 0.0001)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with SkyServer() as server, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="astropy.io.votable")  # The server's own tables.
+        paths = {
+            "SKYVIEW": "/current/cgi/basicform.pl",
+            "HIPS2FITS": "/hips2fits",
+            "VIZIER": "",
+            "FRDEEP": "",
+        }
+        for service, path in paths.items():
+            monkeypatch.setenv(f"RADGALKERAS_{service}_URL", server.url + path)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.closing.set()
+        server.shutdown()
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 import os
 import subprocess
 import sys
-import threading
 import time
-import warnings
 from collections import Counter
 from pathlib import Path
 
@@ -15,30 +13,9 @@ from astropy.table import Table
 
 import radgalkeras as rg
 from tests.helpers import content, cutout_of, sources_of
-from tests.sky_server import FAULTS, SkyServer, sky_image
+from tests.sky_server import FAULTS, sky_image
 from tfrecords_builder.catalogue import datasets
 from tfrecords_builder.util import limits, web
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(web, "TIMEOUT_SECONDS", 1.0)
-    monkeypatch.setattr(web, "FIRST_PAUSE_SECONDS", 0.0001)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with SkyServer() as server, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="astropy.io.votable")  # The server's own tables.
-        paths = {
-            "SKYVIEW": "/current/cgi/basicform.pl",
-            "HIPS2FITS": "/hips2fits",
-            "VIZIER": "",
-            "FRDEEP": "",
-        }
-        for service, path in paths.items():
-            monkeypatch.setenv(f"RADGALKERAS_{service}_URL", server.url + path)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.closing.set()
-        server.shutdown()
 
 
 @pytest.fixture
