@@ -8,7 +8,7 @@ import numpy as np
 from radgalkeras.classifier.card import Card
 from radgalkeras.flags import Flag, bits
 from tfrecords_builder.imaging.preprocessing import Array
-from tfrecords_builder.imaging.surveys import BEAM_TOLERANCE, beam_width, find_survey, scales_differ
+from tfrecords_builder.imaging.surveys import beam_width, beams_differ, find_survey, scales_differ
 
 # Where a beam is unknown, pixels this much larger or smaller are taken to mean another one.
 _PIXEL_TOLERANCE = 2.0
@@ -39,10 +39,10 @@ def _is_other_beam(card: Card, pixel_scale: Array, width: Array, xp: Any = np) -
     A model that is framed by beam has neither figure, so its answers always do.
     """
     own_width = float(beam_width(card.beam))
-    beams_differ = scales_differ(width, own_width, BEAM_TOLERANCE, xp)
+    widths_differ = beams_differ(width, own_width, xp)
     known_scale = card.framing.scale_of_image(pixel_scale, xp)
     pixels_differ = scales_differ(known_scale, card.pixel_scale, _PIXEL_TOLERANCE, xp)
-    return xp.where(width / own_width > 0, beams_differ, pixels_differ & (card.channels == 1))
+    return xp.where(width / own_width > 0, widths_differ, pixels_differ & (card.channels == 1))
 
 
 def gap_note(card: Card, survey: str | None, pixel_scale: float | None, beam: object) -> str:

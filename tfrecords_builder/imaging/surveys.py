@@ -89,6 +89,6 @@ def scales_differ(scale: Any, other: Any, factor: float = SCALE_TOLERANCE, xp: A
     return xp.abs(xp.log(xp.divide(scale, other))) > math.log(factor)
 
 
-def beams_differ(beam: Any, other: Any) -> Any:
-    """The same for two beams."""
-    return scales_differ(beam_width(beam), beam_width(other), BEAM_TOLERANCE)
+def beams_differ(width: Any, other: Any, xp: Any = np) -> Any:
+    """The same for the widths of two beams, as `beam_width` gives them."""
+    return scales_differ(width, other, BEAM_TOLERANCE, xp)

@@ -20,7 +20,7 @@ def refuse_unlike(first: Manifest, other: Manifest, names: str) -> None:
             f'{names} have different pixel scales ({first.pixel_scale}" and '
             f'{other.pixel_scale}"); rebuild the sharper with `match_survey`'
         )
-    if beams_differ(first.beam, other.beam):
+    if beams_differ(beam_width(first.beam), beam_width(other.beam)):
         raise InputError(
             f'{names} have different beams ({beam_width(first.beam):.3g}" and '
             f'{beam_width(other.beam):.3g}"); rebuild the sharper with `match_survey`'
