@@ -55,6 +55,8 @@ def test_a_picture_of_several_frames_is_refused(tmp_path):
 @pytest.mark.parametrize(("step", "floor"), [(1, 0), (16, 0), (257, 0), (3, 30_000)])
 def test_sixteen_bits_keep_their_range(tmp_path, channels, step, floor):
     deep = np.dstack([floor + step * LEVELS.astype(int)] * channels)
+    if channels in (2, 4):
+        deep[..., -1] = 65_535  # Opaque.
     cutout = cutout_of(write_deep_png(tmp_path / "a.png", deep))
     np.testing.assert_array_equal(cutout.pixels, LEVELS[::-1, :, None])
 
@@ -72,6 +74,22 @@ def test_a_tiff_with_sixteen_bits_of_colour(tmp_path, order, is_packed):
     (tmp_path / "a.tif").write_bytes(b"".join([start, *entries]).ljust(200, b"\0") + data)
     with open_image(tmp_path / "a.tif") as image:
         np.testing.assert_array_equal(image[:, :], deep[::-1])
+
+
+def test_a_grey_picture_stays_grey_through_lossy_compression(tmp_path):
+    levels = np.uint8(np.clip(galaxy() / galaxy().max() * 230 + 20, 0, 255))
+    Image.fromarray(levels).save(tmp_path / "grey.webp")
+    Image.fromarray(np.dstack([levels, levels, levels // 2])).save(tmp_path / "yellow.webp")
+    assert cutout_of(tmp_path / "grey.webp").pixels.shape[-1] == 1
+    assert cutout_of(tmp_path / "yellow.webp").pixels.shape[-1] == 3
+
+
+@pytest.mark.parametrize("mode", ["LA", "RGBA"])
+def test_what_is_transparent_is_blank_unless_it_is_most_of_the_picture(tmp_path, mode):
+    for faintest, expected in {32: np.where(LEVELS < 32, np.nan, LEVELS), 200: LEVELS}.items():
+        layers = np.dstack([LEVELS, np.uint8(255 * (faintest <= LEVELS))])
+        Image.fromarray(layers).convert(mode).save(tmp_path / "a.png")
+        np.testing.assert_array_equal(cutout_of(tmp_path / "a.png").pixels[::-1, :, 0], expected)
 
 
 def test_a_tiff_of_floats_holds_measurements(tmp_path):

@@ -22,10 +22,11 @@ _FORMATS = {
     "PPM": (".pgm", ".ppm"),
 }
 PICTURE_SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
+_LOSSY_TINT = 4  # The levels by which compression may part the channels of a grey picture.
 
 
 class Picture(SkyImage):
-    """A decoded picture, with its levels as they are in the file. Alpha is dropped.
+    """A decoded picture, with its levels as they are in the file. What is transparent is blank.
 
     A TIFF of floating-point values holds measurements, so it is treated as FITS pixels are.
     """
@@ -33,13 +34,20 @@ class Picture(SkyImage):
     starts_at_top = True
 
     def __init__(self, path: Path) -> None:
-        self._levels = without_spare_channels(_decode(path))[::-1]
-        self.shape = self._levels.shape
-        self.is_picture = self._levels.dtype.kind != "f"
+        levels = _decode(path)[::-1]
+        self.is_picture = levels.dtype.kind != "f"
         self.is_lossy = path.suffix.lower() in _FORMATS["JPEG"] + _FORMATS["WEBP"]
+        self._is_transparent = _transparent_pixels(levels)
+        levels = without_spare_channels(levels)
+        if self.is_lossy and levels.ndim == 3 and _is_nearly_grey(levels):
+            levels = levels[..., 1]
+        self._levels, self.shape = levels, levels.shape
 
     def __getitem__(self, rows_and_columns: tuple[slice, slice]) -> np.ndarray:
-        return self._levels[rows_and_columns].astype(np.float32)
+        pixels = self._levels[rows_and_columns].astype(np.float32)
+        if self._is_transparent is not None:
+            pixels[self._is_transparent[rows_and_columns]] = np.nan
+        return pixels
 
 
 def holds_measurements(path: Path) -> bool:
@@ -62,6 +70,19 @@ def without_spare_channels(levels: np.ndarray) -> np.ndarray:
     return colours if is_colour(colours) else colours[..., 0]
 
 
+def _is_nearly_grey(colours: np.ndarray) -> bool:
+    red, green, blue = np.moveaxis(colours, -1, 0)
+    return all(np.abs(other - green.astype(np.int16)).max() <= _LOSSY_TINT for other in (red, blue))
+
+
+def _transparent_pixels(levels: np.ndarray) -> np.ndarray | None:
+    """Where alpha is zero, or None. If most of it is, that is clipped sky or an unused channel."""
+    if levels.shape[2:] != (4,):
+        return None
+    is_transparent = levels[..., 3] == 0
+    return is_transparent if is_transparent.mean() < 0.5 else None
+
+
 def _decode(path: Path) -> np.ndarray:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
@@ -75,6 +96,8 @@ def _decode(path: Path) -> np.ndarray:
                 return np.asarray(picture)
             if _is_deep_colour(picture):
                 return _deep_colour(picture, Image.open(file, formats=list(_FORMATS)))
+            if picture.has_transparency_data:
+                return np.asarray(picture.convert("RGBA"))
             return np.asarray(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
         except UnusableImage:
             raise
