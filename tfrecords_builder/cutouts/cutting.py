@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfrecords_builder.cutouts.blanks import with_true_blanks
 from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.cutouts.opening import (  # noqa: F401
@@ -132,7 +133,7 @@ def _cutout(source: Source, place: Place, image: SkyImage, side: int | Framing) 
     side = side_to_read(side, source, image.pixel_scale, image.beam)
     pixels = np.atleast_3d(_cut(image, pixel, side))
     if not image.is_picture:
-        pixels = preprocessing.blank_zero_fill(pixels)
+        pixels = with_true_blanks(pixels)
     if preprocessing.is_blank(pixels):
         raise UnusableImage(BLANK)
     if preprocessing.is_blank_at_centre(pixels):

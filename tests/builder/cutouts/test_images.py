@@ -6,7 +6,7 @@ from astropy.io import fits
 from PIL import Image
 
 from tests.helpers import cutout_of, galaxy, write_fits
-from tfrecords_builder.imaging.simulate import sky_header
+from tfrecords_builder.imaging.simulate import NOISE, sky_header
 from tfrecords_builder.util import limits
 
 IMAGE = galaxy()
@@ -80,6 +80,35 @@ def test_the_cutout_follows_the_catalogued_position(tmp_path):
 )
 def test_unusable_images_name_the_cause(tmp_path, image, cards, cause):
     assert cause in cutout_of(write_fits(tmp_path / "a.fits", image, **cards))
+
+
+@pytest.mark.parametrize("marker", [-99, -999, -3e38])
+def test_a_marker_for_missing_pixels_is_blank(tmp_path, marker):
+    is_missing = np.arange(150) < 20
+    cutout = cutout_of(write_fits(tmp_path / "a.fits", np.where(is_missing, marker, IMAGE)))
+    np.testing.assert_array_equal(cutout.pixels[..., 0], np.where(is_missing, np.nan, IMAGE))
+
+
+def test_a_clipped_image_with_a_negative_floor_has_no_marker(tmp_path):
+    image = np.where(IMAGE > 3 * NOISE, IMAGE, 0) - 1
+    np.testing.assert_array_equal(
+        cutout_of(write_fits(tmp_path / "a.fits", image)).pixels[..., 0], image
+    )
+
+
+@pytest.mark.parametrize("label", ["FRI", "FRII"])
+def test_masked_sky_is_empty_and_not_blank(tmp_path, label):
+    image = galaxy(label)
+    path = write_fits(tmp_path / "a.fits", np.where(image > 3 * NOISE, image, np.nan))
+    np.testing.assert_array_equal(cutout_of(path).pixels[..., 0], image * (image > 3 * NOISE))
+
+
+def test_a_corner_of_bright_sky_stays_partly_blank(tmp_path):
+    y, x = np.mgrid[:150, :150]
+    image = np.where((x > 65) & (y > x - 8), IMAGE + 100 * NOISE, np.nan)
+    np.testing.assert_array_equal(
+        cutout_of(write_fits(tmp_path / "a.fits", image)).pixels[..., 0], image
+    )
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "P", "I;16"])
