@@ -3,6 +3,7 @@
 The records wait in spool files, because the split depends on what the images turn out to hold.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -20,6 +21,7 @@ from tfrecords_builder.records.fingerprint import FINGERPRINT, take_fingerprint
 from tfrecords_builder.util.parallel import CHUNK, Engine
 from tfrecords_builder.util.progress import progress_bar
 
+_BY_BEAM_SHARE = 128 / 150  # The usual field of such a model, over that of records.
 _INDEXED = [
     ("position", "f8", 2),
     ("noise", "f4"),
@@ -58,9 +60,18 @@ class _Chunk(NamedTuple):
     encoding: Encoding
 
 
+class _KeptSquare(Framing):
+    """Also holds the field of a model that is framed by beam, where a beam spans many pixels."""
+
+    def reading_side(self, pixel_scale: float, size: float, beam: float = math.nan) -> int:
+        side = super().reading_side(pixel_scale, size)
+        step = _BY_BEAM_SHARE * beam / pixel_scale / self.beam_pixels if pixel_scale > 0 else 1.0
+        return max(side, int(self.side_for_step(step))) if step > 1 else side
+
+
 def reach(side: int, field: int, target: Target | None) -> int | Framing:
     """What to read of each image. A source that is larger than the field keeps a wider square."""
-    return side if target else Framing(side, field)
+    return side if target else _KeptSquare(side, field)
 
 
 def spool_file(folder: Path, row: int) -> Path:
