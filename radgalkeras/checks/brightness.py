@@ -39,15 +39,18 @@ def measure_sources(records: Records) -> tuple[np.ndarray, np.ndarray]:
     return peaks, lengths
 
 
-def fit_brightness_rule(training: Records) -> dict[str, list[Any]] | None:
-    """The `cuts` on signal-to-noise, one fewer than the classes, and the class of each interval."""
+def fit_brightness_rule(training: Records, classes: np.ndarray) -> dict[str, list[Any]] | None:
+    """The `cuts` on signal-to-noise, one fewer than the classes, and the class of each interval.
+
+    `classes` gives the model's number for each of the records' labels.
+    """
     from sklearn.tree import DecisionTreeClassifier  # Slow to import, and `predict` needs none.
 
     if not has_brightness(training):
         return None
     peaks, _ = measure_sources(training)
     tree = DecisionTreeClassifier(max_leaf_nodes=max(len(training.classes), 2), random_state=0)
-    tree.fit(peaks[:, None], training.labels)
+    tree.fit(peaks[:, None], classes[training.labels])
     cuts = np.sort(tree.tree_.threshold[tree.tree_.feature >= 0])
     edges = np.concatenate([[0], cuts, [peaks.max() + 1]])
     inside = (edges[:-1] + edges[1:]) / 2

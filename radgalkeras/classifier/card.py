@@ -9,7 +9,7 @@ from radgalkeras.checks.brightness import fit_brightness_rule
 from radgalkeras.classifier.migrations import FORMAT_VERSION, migrate
 from radgalkeras.classifier.priors import class_shares
 from radgalkeras.classifier.provenance import Seen
-from radgalkeras.datasets.partial_labels import distinct_classes
+from radgalkeras.datasets.partial_labels import allowed_classes, distinct_classes
 from radgalkeras.views.views import Views
 from tfrecords_builder.imaging.framing import Framing
 from tfrecords_builder.imaging.preprocessing import rotation_side
@@ -52,8 +52,10 @@ class Card:
         A model that is framed `by_beam` belongs to no survey. `others` are the remaining fields.
         """
         manifest = train.manifest
+        classes = distinct_classes(manifest.classes)
+        first_allowed = allowed_classes(manifest.classes, classes).argmax(axis=1)
         return cls(
-            classes=distinct_classes(manifest.classes),
+            classes=classes,
             size=views.size,
             field=views.fixed_field,
             side=max(rotation_side(manifest.field), views.fixed_field),
@@ -65,7 +67,7 @@ class Card:
             beam=None if by_beam else manifest.beam,
             by_beam=by_beam,
             shares=class_shares(train).tolist(),
-            brightness_rule=fit_brightness_rule(train.sample(FITTING_SAMPLE)),
+            brightness_rule=fit_brightness_rule(train.sample(FITTING_SAMPLE), first_allowed),
             **others,
         )
 

@@ -2,20 +2,21 @@
 
 import json
 import logging
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from radgalkeras.classifier.card import Card
 from radgalkeras.classifier.classifier import Classifier, load_classifier
+from radgalkeras.classifier.model_file import find_model
 from radgalkeras.classifier.source_images import source_images
 from radgalkeras.classifier.survey_gap import gap_note
-from radgalkeras.evaluation.metrics import score
-from radgalkeras.evaluation.report import render_report
-from radgalkeras.evaluation.shortcut import check_shortcut
-from radgalkeras.flags import SEPARATOR
-from tfrecords_builder.catalogue.labels import label_key
+from radgalkeras.evaluation.methods import describe_methods, identify
+from radgalkeras.evaluation.outcome import Outcome
+from radgalkeras.evaluation.report import draw_figures, render_report
+from radgalkeras.evaluation.scored_classes import ScoredClasses
+from radgalkeras.reports.plots import to_pdf
+from radgalkeras.reports.table_file import write_table
+from tfrecords_builder.records.manifest import Manifest
 from tfrecords_builder.records.reader import Records, as_records
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg, PathArgs
@@ -24,7 +25,7 @@ from tfrecords_builder.util.result_folder import ResultFolder
 
 logger = logging.getLogger(__name__)
 
-METRICS, REPORT = "metrics.json", "report.html"
+METRICS, REPORT, ANSWERS, METHODS = "metrics.json", "report.html", "answers.csv", "methods.txt"
 
 
 def evaluate(
@@ -34,66 +35,96 @@ def evaluate(
     *,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Score the most probable class of every test source that the model has not seen.
+    """Score the most probable class of each distinct test source that the model has not seen.
 
-    Gives the scores. With `out`, also writes them there as `metrics.json` and `report.html`.
+    A partial label, such as `FRI|bent`, is right for any class that it allows. If no label says
+    `bent` or `resolved`, those answers count as `FRI` and `compact`.
+
+    Args:
+        model: A classifier, its file, or the name of a shipped model.
+        records: Records, or their folders.
+        out: A folder for `metrics.json`, `report.html`, `answers.csv`, `methods.txt`, and the
+            figures as PDF files.
+        overwrite: Replace an earlier evaluation in `out`.
+
+    Returns:
+        The content of `metrics.json`, which docs/evaluating.md describes.
+
+    Raises:
+        InputError: The records do not fit the model, no test source is left to score, or `out`
+            is taken.
     """
-    classifier = load_classifier(model)
-    records = as_records(records)
-    numbers = _class_numbers(classifier, records)
-    notes = _check_images(classifier, records)
-    test = records["test"]
-    if not len(test):
-        raise InputError("the records have no test part; mark sources as test, or give no split")
-    seen = classifier.card.has_seen(test)
-    if seen.all():
-        raise InputError(f"the model has seen all {len(test)} test sources; use other records")
-    if seen.any():
-        notes.append(f"Left out {seen.sum()} test sources that the model has seen.")
-    for note in notes:
-        logger.warning("%s", note)
-    test = test[~seen]
-
-    verdicts = classifier.judge(tracked(source_images(test), "Evaluating", len(test)))
-    labels = numbers[test.labels]
-    scores = score(labels, verdicts.probabilities, classifier.classes)
-    scores |= {
-        "already_seen": int(seen.sum()),
-        "flags": dict(
-            Counter(part for flag in verdicts.flags if flag for part in flag.split(SEPARATOR))
-        ),
-        "without_class": verdicts.classes.count(""),
-        "shortcut": None,
-    }
-    if test.manifest.channels == 1:
-        right = verdicts.probabilities.argmax(axis=1) == labels
-        scores["shortcut"] = check_shortcut(classifier.card.brightness_rule, test, labels, right)
-    if out:
-        names = METRICS, REPORT
-        with ResultFolder(Path(out), names, lambda _: names).staged(overwrite) as folder:
-            (folder / METRICS).write_text(json.dumps(scores, indent=1, allow_nan=False), "utf-8")
-            page = render_report(classifier, test, labels, verdicts, scores, notes)
-            (folder / REPORT).write_text(page, "utf-8")
+    classifier, records = load_classifier(model), as_records(records)
+    file = None if isinstance(model, Classifier) else find_model(model)
+    if not out:
+        return _score(classifier, file, records)[1]
+    destination = ResultFolder(Path(out), (METRICS, REPORT, ANSWERS, METHODS), _list_earlier)
+    with destination.staged(overwrite) as folder:
+        outcome, scores = _score(classifier, file, records)
+        _write(folder, outcome, scores, describe_methods(classifier.card, file, scores))
     return scores
 
 
-def _class_numbers(classifier: Classifier, records: Records) -> np.ndarray:
-    """The model's number for each of the records' classes."""
-    known = {label_key(name): number for number, name in enumerate(classifier.classes)}
-    if unknown := [name for name in records.classes if label_key(name) not in known]:
-        raise InputError(
-            f"the model knows {', '.join(classifier.classes)}, but the records have "
-            f"{', '.join(unknown)}; use another model, or rebuild the records with `classes`"
-        )
-    return np.array([known[label_key(name)] for name in records.classes])
+def _score(
+    classifier: Classifier, file: Path | None, records: Records
+) -> tuple[Outcome, dict[str, Any]]:
+    if not len(test := records["test"]):
+        raise InputError("the records have no test part; mark sources as test, or give no split")
+    scored = ScoredClasses.of(classifier.classes, records.classes)
+    if gap := _check_images(classifier.card, records.manifest):
+        logger.warning("%s", gap)
+    for note in scored.notes:
+        logger.info("%s", note)
+
+    unseen = test[~classifier.card.has_seen(test)]
+    if not len(unseen):
+        raise InputError(f"the model has seen all {len(test)} test sources; use other records")
+    distinct = unseen.distinct()
+    if seen := len(test) - len(unseen):
+        logger.warning("Left out %d test sources that the model has seen.", seen)
+    if repeats := len(unseen) - len(distinct):
+        logger.warning("Left out %d repeats of other test sources.", repeats)
+    if (scored.of_label[distinct.labels] < 0).all():
+        raise InputError("no test source's label names one class; add some that do")
+
+    verdicts = classifier.judge(tracked(source_images(distinct), "Evaluating", len(distinct)))
+    outcome = Outcome(classifier, distinct, verdicts, scored)
+    return outcome, outcome.scores() | {
+        "already_seen": seen,
+        "repeats": repeats,
+        "model": identify(classifier, file),
+        "notes": scored.notes,
+        "survey_gap": gap or None,
+    }
 
 
-def _check_images(classifier: Classifier, records: Records) -> list[str]:
-    card, manifest = classifier.card, records.manifest
+def _check_images(card: Card, manifest: Manifest) -> str:
+    """What to say of the gap between these images and the model's, if they can be scored."""
     if manifest.channels != card.channels:
         raise InputError(
             f"the model takes images with {card.channels} channels, and the records have "
             f"{manifest.channels}; train a model on images of that kind"
         )
-    note = gap_note(card, manifest.survey, manifest.pixel_scale, manifest.beam)
-    return [note] if note else []
+    return gap_note(card, manifest.survey, manifest.pixel_scale, manifest.beam)
+
+
+def _write(folder: Path, outcome: Outcome, scores: dict[str, Any], methods: str) -> None:
+    """Write every file, and list them in `scores`."""
+    figures = draw_figures(outcome, scores)
+    (folder / REPORT).write_text(render_report(outcome, scores, figures, methods), "utf-8")
+    for name, figure in figures.items():
+        (folder / f"{name}.pdf").write_bytes(to_pdf(figure))
+    (folder / METHODS).write_text(methods, "utf-8")
+    answers = outcome.table()
+    answers.meta["model"] = "{name} {version} (radgalkeras {radgalkeras})".format(**scores["model"])
+    write_table(answers, folder / ANSWERS)
+    scores["files"] = sorted(path.name for path in folder.iterdir())
+    (folder / METRICS).write_text(json.dumps(scores, indent=1, allow_nan=False), "utf-8")
+
+
+def _list_earlier(folder: Path) -> list[str]:
+    try:
+        listed = list(json.loads((folder / METRICS).read_bytes())["files"])
+    except OSError, ValueError, KeyError, TypeError:
+        listed = []
+    return [METRICS, REPORT, *listed] if REPORT in listed else [METRICS, REPORT]

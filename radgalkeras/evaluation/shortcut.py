@@ -10,11 +10,11 @@ from tfrecords_builder.records.reader import Records
 
 
 def check_shortcut(
-    rule: dict[str, list[Any]] | None, test: Records, labels: np.ndarray, right: np.ndarray
+    rule: dict[str, list[Any]] | None, test: Records, allowed: np.ndarray, right: np.ndarray
 ) -> dict[str, Any]:
     """The `rule`'s score, and the model's by quarters of signal-to-noise and of size.
 
-    `labels` are the model's numbers for the classes of `test`, and `right` is where it was right.
+    `allowed` gives the model's classes that each label allows, and `right` is where it was right.
     """
 
     def by_quarter(values: np.ndarray) -> list[dict[str, Any]]:
@@ -31,5 +31,5 @@ def check_shortcut(
         found["by_signal_to_noise"] = by_quarter(peaks)
         if rule:
             guesses = np.take(rule["classes"], np.searchsorted(rule["cuts"], peaks))
-            found["brightness_only"] = accuracy_of(guesses == labels)
+            found["brightness_only"] = accuracy_of(allowed[np.arange(len(test)), guesses])
     return found | {"by_size": by_quarter(lengths * (test.manifest.pixel_scale or 1))}

@@ -38,10 +38,13 @@ def describe_records(records: Records) -> str:
 
 
 def describe_classifier(classifier: Classifier) -> str:
+    from radgalkeras.evaluation.methods import parent_of  # Records need no TensorFlow.
+
     card, parameters = classifier.card, classifier.network.count_params()
     training = card.training
     lines = [
         f"A classifier of {', '.join(card.classes)}, with {parameters:,} parameters",
+        f"Its version is {classifier.digest}",
         f"It sees the central {card.field} x {card.field} pixels{_survey(card)}",
     ]
     if "recipe" in training:
@@ -50,8 +53,7 @@ def describe_classifier(classifier: Classifier) -> str:
             f"{training['sources']} sources, for {training['history'][-1]['step']} steps"
         )
     if transfer := training.get("transfer"):
-        parent = f"a model for {transfer['survey']}" if transfer["survey"] else "another model"
-        lines.append(f"Started from {parent}, by method {transfer['method']}")
+        lines.append(f"Started from {parent_of(card)}, by method {transfer['method']}")
     if ssl := training.get("ssl"):
         lines.append(f"{ssl['method']}, with a pool of {ssl['pool']} images")
     if not card.temperature:
@@ -68,10 +70,16 @@ def describe_scores(scores: dict[str, Any]) -> str:
     accuracy = _share(scores["accuracy"], scores["intervals"]["accuracy"])
     auc = "" if scores["auc"] is None else f", AUC {scores['auc']:.3f}"
     alone = (scores["shortcut"] or {}).get("brightness_only")
-    return (
+    summary = (
         f"Accuracy {accuracy} on {scores['n']} test sources; macro F1 {scores['macro_f1']:.3f}{auc}"
         + (f". Brightness alone: {alone['accuracy']:.1%}" if alone else "")
     )
+    if two_way := scores["two_way"]:
+        summary += (
+            f"\nTwo-way score {_share(two_way['score'], two_way['interval'])} on {two_way['n']} "
+            f"FR I and FR II sources; {two_way['without_fr_class']['share']:.1%} get no FR class"
+        )
+    return summary
 
 
 def describe_predictions(table: Table) -> str:

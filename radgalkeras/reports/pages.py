@@ -1,6 +1,7 @@
 """Fills the HTML templates. All text is escaped, and pictures are put inside the page."""
 
 import base64
+from importlib.metadata import version
 from typing import Any
 
 import jinja2
@@ -13,6 +14,7 @@ def render_page(template: str, **values: Any) -> str:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["png"] = _data_url
+    environment.globals["radgalkeras_version"] = version("radgalkeras")
     return environment.get_template(template).render(**values)
 
 

@@ -1,4 +1,4 @@
-"""Figures, each as the bytes of a PNG. None touches pyplot's global state."""
+"""Figures, and their bytes as PNG or PDF. None touches pyplot's global state."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -21,6 +21,14 @@ def to_png(figure: Figure, title: str | None = None) -> bytes:
     return encoded.getvalue()
 
 
+def to_pdf(figure: Figure) -> bytes:
+    """Without a date, so that one figure always gives the same file."""
+    encoded = io.BytesIO()
+    with matplotlib.rc_context({"pdf.fonttype": 42}):  # Journals refuse the default, Type 3.
+        figure.savefig(encoded, format="pdf", metadata={"CreationDate": None})
+    return encoded.getvalue()
+
+
 def label(text: str, length: int = 24) -> str:
     """A user's text, cut to fit, and never read as a formula."""
     text = text if len(text) <= length else text[: length - 3] + "..."
@@ -28,23 +36,25 @@ def label(text: str, length: int = 24) -> str:
 
 
 def learning_curves(history: Sequence[Mapping[str, float]], classes: Sequence[str]) -> bytes:
+    """`learning_figure` as a PNG."""
+    return to_png(learning_figure(history, classes))
+
+
+def learning_figure(history: Sequence[Mapping[str, float]], classes: Sequence[str]) -> Figure:
     """Loss and accuracy and, where there were pseudo-labels, each class's threshold and count."""
     rows = 2 if "threshold_0" in history[0] else 1
     figure = Figure((8, 3 * rows), layout="constrained")
     grid = figure.subplots(rows, 2, squeeze=False)
     if rows == 2:
         draw_pseudo_labels(grid[1, 0], grid[1, 1], history, classes)
+    steps = [row["step"] for row in history]
     for axes, measure in zip(grid[0], ("loss", "accuracy"), strict=True):
         for key, name in ((measure, "training"), (f"val_{measure}", "validation")):
             if key in history[0]:
-                axes.plot(
-                    *zip(*((row["step"], row[key]) for row in history), strict=True),
-                    ".-",
-                    label=name,
-                )
+                axes.plot(steps, [row[key] for row in history], ".-", label=name)
         axes.set(xlabel="step", ylabel=measure)
     axes.legend()
-    return to_png(figure)
+    return figure
 
 
 def draw_pseudo_labels(
@@ -61,7 +71,24 @@ def draw_pseudo_labels(
         counts.legend(counts.lines, list(map(label, classes)), fontsize=8, **BESIDE)
 
 
-def reliability(bins: Sequence[Mapping[str, Any]]) -> bytes:
+def confusion_figure(counts: np.ndarray, classes: Sequence[str]) -> Figure:
+    """Labels down and answers across, shaded by the share of each label's sources."""
+    figure = Figure((4.4, 4), layout="constrained")
+    axes = figure.subplots()
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    axes.set(xlabel="most probable class", ylabel="label")
+    if len(classes) <= _MOST_LEGEND_ENTRIES:
+        names = [label(name, 16) for name in classes]
+        axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
+        axes.set_yticks(range(len(names)), names)
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            axes.text(column, row, str(count), ha="center", va="center", color=colour)
+    return figure
+
+
+def reliability_figure(bins: Sequence[Mapping[str, Any]]) -> Figure:
     figure = Figure((4.4, 4), layout="constrained")
     axes = figure.subplots()
     said, right = (np.array([each[key] for each in bins]) for key in ("probability", "accuracy"))
@@ -69,10 +96,10 @@ def reliability(bins: Sequence[Mapping[str, Any]]) -> bytes:
     axes.errorbar(said, right, errors, fmt="o")
     axes.plot((0, 1), (0, 1), ":", color="grey")
     axes.set(xlabel="probability of the chosen class", ylabel="share that was right", aspect=1)
-    return to_png(figure)
+    return figure
 
 
-def roc_curves(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> bytes:
+def roc_figure(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
     figure = Figure((4.4, 4), layout="constrained")
     axes = figure.subplots()
     lines = [axes.plot(*rates)[0] for rates in curves.values()]
@@ -80,7 +107,7 @@ def roc_curves(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> bytes:
     axes.set(xlabel="false positive rate", ylabel="true positive rate", aspect=1)
     if len(curves) <= _MOST_LEGEND_ENTRIES:
         axes.legend(lines, list(map(label, curves)), loc="lower right")
-    return to_png(figure)
+    return figure
 
 
 def thumbnail(image: np.ndarray, noise: float, side: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from radgalkeras.classifier.classifier import Classifier
+from radgalkeras.datasets.partial_labels import allowed_classes
 from radgalkeras.evaluation.metrics import wilson_interval
 from tfrecords_builder.records.reader import Records
 from tfrecords_builder.records.split import partition_images, shuffle_keys, twins_of
@@ -42,8 +43,9 @@ def cross_validate(
         in_fold = (fold_of == fold) & unseen
         held_out = pool[in_fold].distinct()
         others = pool[~in_fold & ~twins_of(in_fold, positions, images, separation)]
-        verdicts = fit(others, held_out).judge(held_out)
-        correct = verdicts.probabilities.argmax(axis=1) == held_out.labels
+        classifier = fit(others, held_out)
+        called = classifier.judge(held_out).probabilities.argmax(axis=1)
+        correct = allowed_classes(held_out.classes, classifier.classes)[held_out.labels, called]
         accuracies.append(float(correct.mean()))
         right += int(correct.sum())
         count += len(held_out)

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -7,8 +8,11 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 import radgalkeras as rg
+from radgalkeras.classifier.model_file import find_model
 from radgalkeras.classifier.provenance import Seen
+from radgalkeras.evaluation.methods import describe_methods, parent_of
 from radgalkeras.evaluation.metrics import score
+from tests.helpers import content, galaxy, write_fits
 
 
 def changed(records, index=None, **manifest):
@@ -87,7 +91,7 @@ def test_another_survey_is_scored_but_said_and_flagged(classifier, records, tmp_
     coarse = changed(records, index, pixel_scale=15.0, beam=[45.0, 45.0])
     scores = rg.evaluate(classifier, coarse, tmp_path)
     assert scores["n"] == sum(scores["flags"].values()) == 36
-    assert "train --from" in (tmp_path / "report.html").read_text()
+    assert "adapt the model" in (tmp_path / "report.html").read_text()
 
 
 def test_classes_are_matched_by_name(classifier, records):
@@ -107,3 +111,82 @@ def test_the_report_shows_mistakes_and_keeps_names_as_text(classifier, table, tm
     assert page.count("src=") == page.count('src="data:image/png') == 27
     assert json.loads((tmp_path / "report" / "metrics.json").read_text()) == scores
     assert "Contact sheet" in rg.inspect(tmp_path / "records")
+
+
+def test_a_perfect_score_has_an_interval_that_narrows_with_more_sources():
+    def lower_ends(count):
+        labels = np.arange(count) % 2
+        scores = score(labels, np.eye(2)[labels], ["a", "b"])
+        intervals = [*scores["intervals"].values(), *scores["per_class"]["a"]["intervals"].values()]
+        assert [high for _, high in intervals] == pytest.approx([1] * 8)
+        return np.array([low for low, _ in intervals])
+
+    few, many = lower_ends(120), lower_ends(1200)
+    assert (few > 0.93).all() and (few < 0.98).all() and (many > 0.99).all() and (many < 1).all()
+
+
+def test_repeated_records_count_once(classifier, records, records_folder, tmp_path):
+    copy = shutil.copytree(records_folder, tmp_path / "copy")
+    twice, once = rg.evaluate(classifier, [records_folder, copy]), rg.evaluate(classifier, records)
+    assert twice == once | {"repeats": 36}
+
+
+def test_what_is_written_beside_the_report(model_file, classifier, records, table, tmp_path):
+    (tmp_path / "mine.pdf").write_text("mine")
+    rg.evaluate(model_file, records, tmp_path)
+    scores = rg.evaluate(model_file, records, tmp_path, overwrite=True)
+    assert content(tmp_path).keys() == {*scores["files"], "metrics.json", "mine.pdf"}
+    for name in ("confusion", "roc", "reliability", "learning"):
+        assert (tmp_path / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+    for name in ("report.html", "methods.txt"):
+        text = (tmp_path / name).read_text()
+        assert classifier.digest in text and "150 steps" in text and "MNRAS, 488, 3358" in text
+
+    answers = Table.read(tmp_path / "answers.csv")
+    assert answers["id"].tolist() == sorted(records["test"].index["id"])
+    assert np.mean(answers["most_probable"] == answers["label"]) == scores["accuracy"]
+    predicted = rg.predict(classifier, table)
+    predicted = predicted[np.isin(predicted["id"], answers["id"])]
+    np.testing.assert_allclose(answers["p_FRII"], predicted["p_FRII"], atol=1e-4)
+
+
+def test_an_own_file_is_not_taken_for_an_earlier_figure(classifier, records, tmp_path):
+    (tmp_path / "answers.csv").write_text("mine")
+    with pytest.raises(rg.InputError, match="in the way"):
+        rg.evaluate(classifier, records, tmp_path, overwrite=True)
+
+
+def test_the_parent_is_named(classifier):
+    training = {"transfer": {"method": "A", "parent": "first", "version": "0123"}}
+    assert parent_of(classifier.card) is None
+    child = dataclasses.replace(classifier.card, training=training)
+    assert parent_of(child) == "first (version 0123)"
+
+
+def test_a_shipped_models_methods_credit_its_labels(classifier, records):
+    scores = rg.evaluate(classifier, records)
+    methods = describe_methods(classifier.card, find_model("first"), scores)
+    assert "Miraghaei & Best (2017)" in methods and "Terms" not in methods
+
+
+@pytest.mark.parametrize(
+    ("by_beam", "beam", "size"), [(False, 5.4, 600), (True, 5.4, 600), (True, 12.6, np.nan)]
+)
+def test_a_source_beyond_the_field_gets_the_answer_of_predict(
+    classifier, tmp_path, by_beam, beam, size
+):
+    card = dataclasses.replace(classifier.card, by_beam=by_beam)
+    if by_beam:
+        card = dataclasses.replace(card, pixel_scale=None, beam=None, side=182, field=128)
+    model = rg.Classifier(classifier.network, card)
+    model.set_weights(classifier.get_weights())
+    rows = []
+    for number, label in enumerate(("FRI", "FRII") * 2):
+        image = galaxy(label, number, side=600, size=600 if size > 0 else 480)
+        axes = {"BMAJ": beam / 3600, "BMIN": beam / 3600}
+        file = write_fits(tmp_path / f"{number}.fits", image, ra=10 + number, **axes)
+        rows.append((f"s{number}", label, "test", size, file.name))
+    Table(rows=rows, names=("id", "label", "split", "size", "file")).write(tmp_path / "t.csv")
+    rg.evaluate(model, rg.build_records(tmp_path / "t.csv", tmp_path / "records"), tmp_path)
+    answers, predicted = Table.read(tmp_path / "answers.csv"), rg.predict(model, tmp_path / "t.csv")
+    np.testing.assert_allclose(answers["p_FRII"], predicted["p_FRII"], atol=0.01)
