@@ -119,7 +119,7 @@ def _save_image(pixels: np.ndarray, path: Path) -> None:
 def _describe(file_name: str, label: str) -> dict[str, Any]:
     name = PurePosixPath(file_name).stem
     if found := _MIRABEST_NAME.fullmatch(name):
-        kind, *measures = found.groups()
-        position_and_size = dict(zip(("ra", "dec", "size"), map(float, measures), strict=True))
-        return {"id": name, "label": _MIRABEST_CLASSES[kind]} | position_and_size
+        ra, dec, size = map(float, found.groups()[1:])
+        label = _MIRABEST_CLASSES[found[1]]
+        return {"id": name, "label": label, "ra": ra, "dec": dec, "size [arcsec]": size}
     return {"id": re.sub(r"_II?$", "", name), "label": label}

@@ -71,7 +71,8 @@ def _in_one_image(sources: dict[int, Source]) -> Iterator[tuple[int, int]]:
 
 def _by_id_alone(sources: dict[int, Source]) -> Iterator[tuple[int, int]]:
     """A row with neither position nor file is the source with its id, if that has one image."""
-    bare, placed = [], defaultdict(list)
+    bare: list[int] = []
+    placed: dict[str, list[int]] = defaultdict(list)
     for row, source in sources.items():
         (placed[source.id] if source.file or source.has_position else bare).append(row)
     for row in bare:
@@ -93,7 +94,8 @@ def merge_repeats(sources: Sequence[Source], origins: Sequence[str]) -> dict[int
     groups = defaultdict(list)
     for row, group in enumerate(same_source_groups(sources).tolist()):
         groups[group].append(row)
-    merged, disputes = {}, []
+    merged: dict[int, Source] = {}
+    disputes = []
     for rows in groups.values():
         if len({origins[row] for row in rows}) == 1:
             merged |= {row: sources[row] for row in rows}

@@ -1,5 +1,6 @@
 """Stacks of images in .npy, .npz and HDF5 files, with the labels that are stored beside them."""
 
+import functools
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -75,7 +76,7 @@ def sources_in_arrays(path: Path, chosen: Mapping[str, str]) -> list[Source]:
     by_group = defaultdict(list)
     for array in others:
         by_group[PurePosixPath(array.name).parent].append(array)
-    files_split = splits_among(each.name for each in path.parent.glob(f"*{path.suffix}"))
+    files_split = _splits_of_files(path.parent.absolute(), path.parent.stat().st_mtime_ns)
     sources = []
     for stack in stacks:
         beside = by_group.get(PurePosixPath(stack.name).parent, others)
@@ -85,6 +86,18 @@ def sources_in_arrays(path: Path, chosen: Mapping[str, str]) -> list[Source]:
         listed = from_table(table, Path(), {}, "deg").sources
         sources += [source._replace(split=source.split or split, file=path) for source in listed]
     return sources
+
+
+@functools.lru_cache(4)  # A folder may hold thousands of these files.
+def _splits_of_files(folder: Path, _changed: int) -> dict[str, str]:
+    return splits_among(file.name for file in folder.iterdir())
+
+
+@functools.lru_cache(4)
+def _files_named_with(words: frozenset[str], folder: Path, _changed: int) -> list[Path]:
+    """The folder's .npy files whose names hold one of `words`."""
+    files = sorted(folder.glob("*.npy"))
+    return [file for file in files if words & {*_words(file.stem), "".join(_words(file.stem))}]
 
 
 def _words(title: str) -> list[str]:
@@ -99,7 +112,9 @@ def _own_name(title: str, stack_title: str) -> str:
 
 def _files_beside(stack: _Array, chosen: Mapping[str, str]) -> list[_Array]:
     known = _KNOWN_NAMES | {_own_name(name, stack.title) for name in chosen.values()}
-    files = sorted(stack.file.parent.glob("*.npy"))
+    words = known | {word for name in chosen.values() for word in _words(name)}
+    folder = stack.file.parent.absolute()
+    files = _files_named_with(frozenset(words), folder, folder.stat().st_mtime_ns)
     wanted = [file for file in files if _own_name(file.stem, stack.title) in known - {""}]
     return [_Array(file, "", list_arrays(file)[""].shape) for file in wanted]
 

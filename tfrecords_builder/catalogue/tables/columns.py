@@ -84,8 +84,8 @@ def find_roles(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
             raise _ambiguous(role, alike)
     if not chosen.keys() & {"ra", "dec"} and (pairs := position_pairs(names)):
         roles |= {axis.role: axis.name for axis in _own_position(table, pairs)}
-    if "id" not in roles | dict(chosen) and (name := _naming_column(table, roles)):
-        roles["id"] = name
+    if "id" not in roles | dict(chosen) and (naming := _naming_column(table, roles)):
+        roles["id"] = naming
     if "label" in roles.keys() - chosen.keys() and _is_sky_model(table, roles["label"]):
         del roles["label"]
     return roles
