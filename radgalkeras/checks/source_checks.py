@@ -1,7 +1,6 @@
 """Whether a radio image shows an extended source, whole, at its centre. No network takes part.
 
-A beam-shaped core is fitted and taken away. What is left belongs to the source if it lies close to
-the centre, or has a counterpart on the other side.
+Light belongs to the source if it lies close to the centre, or has a counterpart on the other side.
 """
 
 import math
@@ -11,26 +10,27 @@ import numpy as np
 from keras import ops
 
 from radgalkeras.checks.class_kinds import is_compact_class, needs_structure
+from radgalkeras.checks.ellipse import polar_cells
+from radgalkeras.checks.structure import NEAR_PAIR_BEAMS, SIDELOBES, find_structure
 from radgalkeras.flags import Flag, bits
-from radgalkeras.views.polar import opposite, polar_grid, ring_radii
-from radgalkeras.views.resampling import EACH_IMAGE, centre, pixel_axes, resample, spot
+from radgalkeras.views.polar import opposite, polar_grid
+from radgalkeras.views.resampling import EACH_IMAGE, pixel_axes, resample
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.preprocessing import Array
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
 
 _WIDEST_BEAMS = 50  # A wider field holds too many chance pairs.
 _CLOSE_BEAMS = 3.0
-_NEAR_PAIR_BEAMS = 5.0
-_WHOLE_BEAMS = 10.0
+_WHOLE_BEAMS, _WHOLE_EXTENTS = 10.0, 1.3
 _RINGS = 24
-_CORE_PIXELS = 32
+_FEWEST_PIXELS = 32
 _CLOSE_SIGMAS, _PAIRED_SIGMAS = 4.0, 4.5
-_BEAM_ERROR, _SIDELOBES = 0.08, 0.005  # As shares of the core's peak.
+_DYNAMIC_RANGE = 1e5  # Keeps the sums of an image with next to no noise finite.
 _ONE_SIDED, _RIVAL_FLUX, _RIVAL_BEAMS = 0.9, 0.5, 1.3
 
 
 def checked_side(field: int, beam: float) -> int:
-    return min(max(field, _CORE_PIXELS), 2 * round(_WIDEST_BEAMS * beam / 2))
+    return min(max(field, _FEWEST_PIXELS), 2 * round(_WIDEST_BEAMS * beam / 2))
 
 
 def check_sources(images: Array, noise: Array, beam: Array) -> Array:
@@ -48,27 +48,24 @@ def check_sources(images: Array, noise: Array, beam: Array) -> Array:
     width = ops.sqrt(major * minor)
     sigma = width / FWHM_PER_SIGMA
 
-    peak, y, x = _fit_core(centre(images, min(side, _CORE_PIXELS)), sigma, width)
-    error = _BEAM_ERROR + 0.5 * ops.abs(ops.log(major / minor))
-    core = spot(side, y, x, sigma) + error * spot(side, y, x, 2 * sigma) + _SIDELOBES
-    rest = images - ops.relu(peak) * core
+    views = resample(images, polar_grid(2 * _RINGS), side)
+    peak, is_small, is_smooth = find_structure(images, views, width, major)
 
-    rings = ops.max_pool(resample(rest, polar_grid(2 * _RINGS), side), 2, 2)
-    radius = (ring_radii(_RINGS) * side / 2).astype(np.float32)[:, None, None]
+    rings = ops.max_pool(views, 2, 2) - SIDELOBES * peak
+    radius = polar_cells(_RINGS, side).radius
     is_close = (radius < _CLOSE_BEAMS * width) & (rings > _CLOSE_SIGMAS)
     paired = ops.minimum(rings, opposite(rings))
-    # In a deep survey, faint neighbours pair up by chance, and the more so the further out.
-    sure = _PAIRED_SIGMAS * ops.maximum(radius / (_NEAR_PAIR_BEAMS * width), 1.0)
+    sure = _PAIRED_SIGMAS * ops.maximum(radius / (NEAR_PAIR_BEAMS * width), 1.0)
     is_own = is_close | (paired > sure)
     extent = ops.max(ops.where(is_own, radius, 0.0), **EACH_IMAGE)
-    own_peak = ops.maximum(peak, ops.max(ops.where(is_own, rings, 0.0), **EACH_IMAGE))
+    own_peak = ops.max(ops.where(is_own, rings, 0.0), **EACH_IMAGE)
 
     distance = np.hypot(*pixel_axes(side))
-    nearest_blank = ops.min(ops.where(is_blank, distance, math.inf), **EACH_IMAGE)
     conditions = {
         Flag.NO_EMISSION: own_peak < preprocessing.SURE_SIGMAS,
-        Flag.UNRESOLVED: extent <= 0,
-        Flag.PARTLY_BLANK: nearest_blank < ops.maximum(1.3 * extent, _WHOLE_BEAMS * width),
+        Flag.UNRESOLVED: is_smooth & is_small,
+        Flag.SMOOTH: is_smooth & ~is_small,
+        Flag.PARTLY_BLANK: _may_be_cut(is_blank, distance, extent, width),
         Flag.TOO_LARGE: ops.max(paired[:, -1:], **EACH_IMAGE) > 2 * _PAIRED_SIGMAS,
         Flag.LOBE: _has_rival(images, distance > _CLOSE_BEAMS * width, sigma),
     }
@@ -78,26 +75,22 @@ def check_sources(images: Array, noise: Array, beam: Array) -> Array:
 def _noise_level(images: Array, noise: Array) -> Array:
     """A clipped image's faintest pixel is at the clipping level, or else one step of its 8 bits."""
     faintest = ops.min(ops.where(images > 0, images, 1e30), **EACH_IMAGE)
-    guess = ops.maximum(faintest / preprocessing.CLIP_SIGMAS, ops.max(images, **EACH_IMAGE) / 500)
-    return ops.where(noise > 0, noise, guess)
+    peak = ops.max(images, **EACH_IMAGE)
+    guess = ops.maximum(faintest / preprocessing.CLIP_SIGMAS, peak / 500)
+    return ops.where(noise > 0, ops.maximum(noise, peak / _DYNAMIC_RANGE), guess)
 
 
-def _fit_core(images: Array, sigma: Array, reach: Array) -> tuple[Array, Array, Array]:
-    """The peak, y and x of the beam that best fits within `reach` of the centre."""
-    side = images.shape[1]
-    y = x = ops.zeros_like(sigma)
-    for _ in range(3):
-        # Seen through its own shape, a beam's centroid lies halfway to its true place.
-        seen = ops.relu(images) * spot(side, y, x, sigma)
-        total = ops.sum(seen, **EACH_IMAGE) + 1e-9
-        y, x = (
-            ops.maximum(
-                ops.minimum(2 * ops.sum(seen * axis, **EACH_IMAGE) / total - at, reach), -reach
-            )
-            for axis, at in zip(pixel_axes(side), (y, x), strict=True)
-        )
-    shape = spot(side, y, x, sigma)
-    return ops.sum(images * shape, **EACH_IMAGE) / ops.sum(shape * shape, **EACH_IMAGE), y, x
+def _may_be_cut(is_blank: Array, distance: Array, extent: Array, width: Array) -> Array:
+    """Whether a blank lies at the source's light, or may hide the counterpart of a lobe.
+
+    The edge of a small cutout is as far on one side as on the other, so it hides no counterpart.
+    """
+    nearest, nearest_on_both_sides = (
+        ops.min(ops.where(blanks, distance, math.inf), **EACH_IMAGE)
+        for blanks in (is_blank, is_blank & ops.flip(is_blank, (1, 2)))
+    )
+    is_lopsided = nearest < ops.minimum(_WHOLE_BEAMS * width, nearest_on_both_sides - width)
+    return is_lopsided | (nearest < _WHOLE_EXTENTS * extent)
 
 
 def _has_rival(images: Array, is_far: Array, sigma: Array) -> Array:

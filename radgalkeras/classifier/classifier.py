@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from radgalkeras.checks import source_checks
 from radgalkeras.checks.calibration import Calibration, fit_temperature, population_shares
+from radgalkeras.checks.class_kinds import needs_structure
 from radgalkeras.checks.flagging import Flagging
 from radgalkeras.checks.novelty import Novelty
 from radgalkeras.classifier.card import FITTING_SAMPLE, Card
@@ -27,7 +28,7 @@ from radgalkeras.classifier.source_images import describe_arrays, source_images
 from radgalkeras.classifier.survey_gap import sampling_flags
 from radgalkeras.datasets.batches import copies_per_class
 from radgalkeras.datasets.partial_labels import allowed_classes, distinct_classes
-from radgalkeras.flags import WITHHOLDING, flag_names, flag_text, named_flags
+from radgalkeras.flags import WITHHOLDING, Flag, flag_names, flag_text, named_flags
 from radgalkeras.networks import with_embedding
 from radgalkeras.networks.copying import copy_network
 from radgalkeras.views.views import Views
@@ -134,7 +135,10 @@ class Classifier(keras.Model):
         """The piece that raises flags."""
         card = self.card
         side = source_checks.checked_side(card.field, card.beam_pixels)
-        return Flagging(card.channels == 1, side, named_flags(card.own_flags))
+        never_raised = named_flags(card.own_flags)
+        if not all(map(needs_structure, card.classes)):  # It may have a class for smooth sources.
+            never_raised |= int(Flag.SMOOTH)
+        return Flagging(card.channels == 1, side, never_raised)
 
     @property
     def novelty(self) -> Novelty:

@@ -10,6 +10,7 @@ from radgalkeras.classifier.classifier import Classifier
 from radgalkeras.prediction.job import Job, PredictOptions
 from radgalkeras.prediction.journal import journal_of
 from radgalkeras.reports.table_file import check_table_path, write_table
+from tfrecords_builder.util.atomic import claimed
 from tfrecords_builder.util.paths import PathArg, PathArgs
 
 
@@ -46,13 +47,13 @@ def predict(
         InputError: The model or an input cannot be read, or `out` exists, is an input, or is being
             written by another run.
     """
-    if out:
-        check_table_path(Path(out), overwrite)
-    job = Job.open(model, inputs, shares, **options)
     if not out:
-        return job.result(embeddings)
-    job.refuse_replacing(out)
-    with journal_of(Path(out)) as journal:
-        result = job.result(embeddings, journal)
-        write_table(result, Path(out))
+        return Job.open(model, inputs, shares, **options).result(embeddings)
+    with claimed(path := Path(out)):
+        check_table_path(path, overwrite)
+        job = Job.open(model, inputs, shares, **options)
+        job.refuse_replacing(path)
+        with journal_of(path) as journal:
+            result = job.result(embeddings, journal)
+            write_table(result, path)
     return result

@@ -11,12 +11,13 @@ import tensorflow as tf
 from keras import ops
 from tensorflow_serving.apis import prediction_log_pb2
 
+from radgalkeras.classifier.card import Card
 from radgalkeras.classifier.classifier import Classifier, load_classifier
 from radgalkeras.classifier.survey_gap import sampling_flags
 from radgalkeras.datasets.image_stream import decode_picture
 from radgalkeras.flags import DOUBTS, REASONS, WITHHOLDING, flag_text
 from radgalkeras.serving import graph_images
-from tfrecords_builder.util.atomic import staged
+from tfrecords_builder.util.atomic import claimed, staged
 from tfrecords_builder.util.paths import PathArg
 
 WARM_UP = Path("assets.extra", "tf_serving_warmup_requests")
@@ -87,14 +88,20 @@ def export(
     archive.add_endpoint("serve_encoded", serve_encoded, [spec("image_bytes", (None,), tf.string)])
     scaled = [spec("image", None), spec("pixel_scale", (None,)), spec("beam", None)]
     archive.add_endpoint("serve_scaled", serve_scaled, scaled)
-    versions = [int(path.name) for path in Path(out).glob("*") if path.name.isdecimal()]
-    folder = Path(out) / str(max(versions, default=0) + 1)
-    with staged(folder) as temporary:  # The server polls for numbered folders.
-        try:
-            archive.write_out(str(temporary), verbose=False)
-            _write_warm_up(temporary / WARM_UP, card.side, card.channels)
-        except tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError:  # ENOSPC, EFBIG.
-            raise OSError(errno.ENOSPC, "") from None
+    return _write_version(archive, Path(out), card)
+
+
+def _write_version(archive: keras.export.ExportArchive, base: Path, card: Card) -> Path:
+    """Write the next numbered folder, which a polling server sees whole or not at all."""
+    with claimed(base / "version", wait=True):
+        versions = [int(path.name) for path in base.glob("*") if path.name.isdecimal()]
+        folder = base / str(max(versions, default=0) + 1)
+        with staged(folder) as temporary:
+            try:
+                archive.write_out(str(temporary), verbose=False)
+                _write_warm_up(temporary / WARM_UP, card.side, card.channels)
+            except tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError:  # ENOSPC, EFBIG.
+                raise OSError(errno.ENOSPC, "") from None
     return folder
 
 
