@@ -249,6 +249,7 @@ def test_astropys_formats_plain_and_gzipped(read, tmp_path, kind, pack):
     assert_are_the_three(read(pack(content)))
     if kind != "fits":
         assert_are_the_three(read(pack(content.decode().encode("utf-8-sig"))))
+        assert_are_the_three(read(pack(content.replace(b"\n", b"  \n"))))
 
 
 @pytest.mark.parametrize("encoding", ["windows-1252", "utf-16", "utf-8-sig"])

@@ -72,7 +72,7 @@ def read_text_table(text: str, chosen: Mapping[str, str]) -> Table:
 
 def _read_with_astropy(lines: list[str], kind: str) -> Table:
     # A quoted cell of ECSV may hold empty lines. The other formats would take them for rows.
-    kept = [line.rstrip("\r\n") for line in lines if line.strip() or kind == "ascii.ecsv"]
+    kept = [line.rstrip(" \r\n") for line in lines if line.strip() or kind == "ascii.ecsv"]
     if kind not in _FORMATS_WITHOUT_TYPES:
         return Table.read(kept, format=kind, guess=False)
     table = Table.read(kept, format=kind, guess=False, converters={"*": str})
