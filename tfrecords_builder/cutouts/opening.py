@@ -24,11 +24,15 @@ def given_facts(pixel_scale: float | None = None, beam: float | None = None) -> 
     """The user's pixel scale and beam FWHM, in arcseconds, for files that do not state them.
 
     Raises:
-        InputError: One of them is not a number above zero.
+        InputError: One of them is not a number above zero, or the beam is far below a pixel.
     """
     for name, value in {"pixel_scale": pixel_scale, "beam": beam}.items():
         if value is not None and not 0 < value < math.inf:
             raise InputError(f"`{name}={value}` must be a number of arcseconds above zero")
+    if beam and pixel_scale and beam < pixel_scale / 10:
+        raise InputError(
+            f"`beam={beam}` is far below `pixel_scale={pixel_scale}`; give both in arcseconds"
+        )
     return Facts(pixel_scale, None if beam is None else (beam, beam))
 
 

@@ -128,3 +128,8 @@ def test_a_given_scale_and_beam_fill_in_only_what_files_leave_out(tmp_path, run)
 def test_a_beam_must_be_above_zero(tmp_path, beam):
     with pytest.raises(rg.InputError, match="arcseconds above zero"):
         rg.build_records(write_fits(tmp_path / "a.fits"), tmp_path / "out", beam=beam)
+
+
+def test_a_beam_in_degrees_is_refused(tmp_path):
+    with pytest.raises(rg.InputError, match="give both in arcseconds"):
+        rg.build_records(tmp_path / "a.png", tmp_path / "out", beam=0.0015, pixel_scale=1.8)
