@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from radgalkeras.prediction.measurements import janskys_in
 from tfrecords_builder.cutouts.files import images_under
 from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
 from tfrecords_builder.cutouts.opening import open_image
 from tfrecords_builder.finding.field import Beam
+from tfrecords_builder.imaging.matching import janskys_in
 from tfrecords_builder.util.errors import InputError, UnusableImage
 from tfrecords_builder.util.paths import PathArgs, as_list
 

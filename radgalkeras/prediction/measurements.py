@@ -8,14 +8,9 @@ from astropy import units
 from tfrecords_builder.finding.central import central_galaxy
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.framing import FramedImage, Framing
+from tfrecords_builder.imaging.matching import janskys_in
 
-_JANSKYS = {"jy/beam": 1.0, "mjy/beam": 1e-3, "ujy/beam": 1e-6}
 UNITS = {"size": units.arcsec, "peak": units.Jy / units.beam, "flux": units.Jy, "snr": None}
-
-
-def janskys_in(unit: str) -> float:
-    """How many Jy/beam a unit is, as a header spells it, or NaN."""
-    return _JANSKYS.get(unit.casefold(), math.nan)
 
 
 def measure_source(image: FramedImage, unit: str, framing: Framing) -> tuple[float, ...]:

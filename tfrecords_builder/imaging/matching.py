@@ -84,7 +84,7 @@ def match(cutout: Cutout, target: Target, side: int) -> Cutout | str:
     beam = float(beam_width(cutout.beam))
     blur = math.sqrt(max(target.beam**2 - beam**2, 0)) / FWHM_PER_SIGMA / cutout.pixel_scale
     weights = _blur_and_regrid(len(image), blur, target.pixel_scale / cutout.pixel_scale, side)
-    gain = (target.beam / beam) ** 2 * _janskys_in(cutout.unit)
+    gain = (target.beam / beam) ** 2 * janskys_in(cutout.unit)
     return cutout._replace(
         pixels=(gain * weights @ image @ weights.T).astype(np.float32)[..., None],
         noise=target.noise,
@@ -95,7 +95,7 @@ def match(cutout: Cutout, target: Target, side: int) -> Cutout | str:
     )
 
 
-def _janskys_in(unit: str) -> float:
+def janskys_in(unit: str) -> float:
     """The Jy/beam in a header's unit, or NaN. Radio software spells it as astropy cannot read."""
     flux, count = _PER_BEAM.subn("", re.sub(r"[\s.*^()]", "", unit.casefold()))
     return _JANSKYS.get(flux, math.nan) if count == 1 else math.nan
@@ -106,7 +106,7 @@ def _obstacle(cutout: Cutout, target: Target) -> str:
         return "a picture has lost its flux scale, so only FITS images can be matched"
     if not math.isfinite(cutout.beam[0] * cutout.pixel_scale):
         return "matching needs its beam and pixel scale; give `beam` and `pixel_scale`"
-    if math.isnan(_janskys_in(cutout.unit)):
+    if math.isnan(janskys_in(cutout.unit)):
         return f"its BUNIT is {cutout.unit!r}, and matching needs Jy/beam, mJy/beam or uJy/beam"
     if max(cutout.beam) > _SAME_BEAM * target.beam:
         return (
