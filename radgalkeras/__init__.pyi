@@ -15,6 +15,7 @@ from radgalkeras.prediction.predict import predict as predict
 from radgalkeras.reproduce.demo import run_demo as run_demo
 from radgalkeras.reproduce.jiang2023.experiment import reproduce_jiang2023 as reproduce_jiang2023
 from radgalkeras.reproduce.tang2019.experiment import reproduce_tang2019 as reproduce_tang2019
+from radgalkeras.reviewing.review import review as review
 from radgalkeras.serving.export import export as export
 from radgalkeras.ssl.methods import SSL_METHODS as SSL_METHODS
 from radgalkeras.training.pool import draw_labels as draw_labels

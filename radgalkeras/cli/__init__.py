@@ -10,6 +10,7 @@ from radgalkeras.cli.commands.export import export
 from radgalkeras.cli.commands.inspect import inspect
 from radgalkeras.cli.commands.predict import predict
 from radgalkeras.cli.commands.reproduce import reproduce
+from radgalkeras.cli.commands.review import review
 from radgalkeras.cli.commands.train import train
 from radgalkeras.cli.terminal import Commands
 
@@ -24,6 +25,7 @@ from radgalkeras.cli.terminal import Commands
         train,
         evaluate,
         predict,
+        review,
         export,
         reproduce,
     ],

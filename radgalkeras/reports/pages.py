@@ -7,9 +7,9 @@ from typing import Any
 import jinja2
 
 
-def render_page(template: str, **values: Any) -> str:
+def render_page(template: str, package: str = "radgalkeras.reports", **values: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("radgalkeras.reports"),
+        loader=jinja2.PackageLoader(package),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )

@@ -1,0 +1,1 @@
+"""The figures of docs/review.md: `python -m benchmarks.reviewing --help`."""

@@ -1,0 +1,1 @@
+"""A page on which to look at sources and label them, and the ways to choose those sources."""
