@@ -59,6 +59,12 @@ class Seen:
             self, placed=_pack_fingerprints(placed), unplaced=_pack_fingerprints(unplaced)
         )
 
+    @property
+    def lacking_fingerprints(self) -> int:
+        """About how many of the sources can be known only by their position or exact pixels."""
+        kept = len(_unpack_fingerprints(self.placed)) + len(_unpack_fingerprints(self.unplaced))
+        return len(_unpack(self.pixels)) - kept
+
     def includes(self, records: Records) -> np.ndarray:
         """Which sources lie near one that was seen, or are a copy of its image."""
         found = np.isin(records.index["digest"], _unpack(self.pixels))

@@ -9,22 +9,43 @@ from scipy.spatial import KDTree
 
 from tfrecords_builder.records.fingerprint import FINGERPRINT, HEIGHT_STEPS, POSITION_STEPS
 
-# The thresholds were set on real surveys; docs/records.md gives the errors that they leave.
-_SURE_EVIDENCE = 39.0
-_FAIR_EVIDENCE = 26.0
-_SURE_RATIO = 0.28
-_ALIKE_SHARE = 0.12
-_FURTHEST_SHAPE = 12.0  # In the levels of a fingerprint.
-_FURTHEST_SHARE = 0.1  # Of the shape's own departure from round.
+# These were set on the training parts of real sets; benchmarks/copies.py measures their errors.
+_ENOUGH_EVIDENCE, _CERTAIN_EVIDENCE = 43.0, 60.0
+_ALIKE_SHARE = 0.16  # Of a shape's departure from round. Nearer shapes add to the evidence.
+_LIKENESS_WEIGHT = 16.0
+
+# A shape's distance over that of its rivals. More is allowed where the peaks are placed alike.
+_ENOUGH_RATIO, _CERTAIN_RATIO = 0.2, 0.05
+_CENTRED_RATIO, _ONE_PEAK_RATIO = 0.6, 0.35
+_FURTHEST_RIVAL = 25.0  # In the levels of a fingerprint.
+_FURTHEST_RIVAL_SHARE = 0.18  # Of a shape's departure from round.
+_CENTRED_PIXELS = 0.3
+_PIXELS_PER_HEIGHT = 3.0  # An error of a factor of e in height counts as this many pixels.
+_BRIGHT_LEVEL = 215  # Lower peaks may be the artefacts of an 8-bit picture.
 
 _TRIPLES = np.array(list(combinations(range(6), 3)))
 _TRIANGLES_TRIED = 3
 _TRIANGLE_TOLERANCE = 1.0  # In pixels, and in factors of e in height.
 _SHAPES_TRIED = 48  # Enough to see past the 36 turns of an augmented data set.
 _RIVALS = 4
+_CHIEF_PEAKS = 4
 _SEARCH_AXES = 12
 _CHUNK = 1000
 _SHAPE_LENGTH = FINGERPRINT["shape"].itemsize
+
+
+class Copies(NamedTuple):
+    """Pairs of rows that show one image. A pair may be listed more than once.
+
+    Attributes:
+        copy: The row among the fingerprints that were asked about.
+        original: The row among the originals.
+        is_certain: Whether the match is so close that it outweighs two different positions.
+    """
+
+    copy: np.ndarray
+    original: np.ndarray
+    is_certain: np.ndarray
 
 
 class _Triangles(NamedTuple):
@@ -33,23 +54,18 @@ class _Triangles(NamedTuple):
     keys: np.ndarray  # The sides and the corners' relative heights, which no turn changes.
 
 
-def find_copies(
-    fingerprints: np.ndarray, originals: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+def find_copies(fingerprints: np.ndarray, originals: np.ndarray | None = None) -> Copies:
     """Pair fingerprints with the `originals` that they are copies of, or else with each other.
 
-    Two images are one if their peaks match beyond chance, if they match fairly well and the
-    shapes are alike too, or if the shapes are far nearer than the next nearest.
-
-    Returns:
-        Each pair's row in `fingerprints`, and its row in `originals`. Among many copies of one
-        image not every pair is listed, but enough are to connect them.
+    Two images are one if their peaks and shapes together match beyond chance, or if the shapes
+    are far nearer than the next nearest. Among many copies of one image not every pair is listed,
+    but enough are to connect them.
     """
     among_themselves = originals is None
     originals = fingerprints if originals is None else originals
     rows, original_rows = np.flatnonzero(_shows(fingerprints)), np.flatnonzero(_shows(originals))
     if not (rows.size and original_rows.size):
-        return rows[:0], original_rows[:0]
+        return Copies(rows[:0], original_rows[:0], np.empty(0, bool))
     fingerprints, originals = fingerprints[rows], originals[original_rows]
     by_peaks, by_shape = _PeakSearch(originals), _ShapeSearch(originals)
 
@@ -57,10 +73,25 @@ def find_copies(
     for start in range(0, len(rows), _CHUNK):
         chunk = fingerprints[start : start + _CHUNK]
         itself = start + np.arange(len(chunk)) if among_themselves else np.full(len(chunk), -1)
-        for copy, original in (by_peaks.pairs(chunk, itself), by_shape.pairs(chunk, itself)):
-            found.append([rows[start + copy], original_rows[original]])
-    copy, original = np.unique(np.concatenate(found, axis=1), axis=1)
-    return copy, original
+        for search in (by_peaks, by_shape):
+            copy, original, is_certain = search.pairs(chunk, itself)
+            # Two positions with one pattern of peaks, shifted, are neighbours.
+            errors = _centring_errors(chunk[copy], originals[original])
+            is_certain &= errors[:, :_CHIEF_PEAKS].max(axis=1) < 1
+            found.append((rows[start + copy], original_rows[original], is_certain))
+    return Copies(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _centring_errors(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """How far each of our peaks is from any of theirs in radius and height; 0 if there is none.
+
+    All are small only if the images share their centre, which most copies do.
+    """
+    (places, heights), (other_places, other_heights) = _peaks(ours), _peaks(theirs)
+    in_radius = abs(places[:, :, None]) - abs(other_places[:, None])
+    in_height = _PIXELS_PER_HEIGHT * (heights[:, :, None] - other_heights[:, None])
+    errors = np.nan_to_num(np.hypot(in_radius, in_height), nan=np.inf).min(axis=2)
+    return np.where(np.isnan(places), 0, errors)
 
 
 def _shows(fingerprints: np.ndarray) -> np.ndarray:
@@ -75,14 +106,14 @@ class _ShapeSearch:
     """
 
     def __init__(self, originals: np.ndarray) -> None:
-        self._shapes = _shape_vectors(originals)
+        self._originals, self._shapes = originals, _shape_vectors(originals)
         # A tree is slow in many dimensions, so it holds only the chief components.
         spread = self._shapes - self._shapes.mean(axis=0)
         _, axes = np.linalg.eigh(spread.T @ spread)
         self._axes = axes[:, -_SEARCH_AXES:]
         self._tree = KDTree(self._shapes @ self._axes)
 
-    def pairs(self, fingerprints: np.ndarray, itself: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pairs(self, fingerprints: np.ndarray, itself: np.ndarray) -> Copies:
         """The rows that are copies, and their originals. `itself` is each row's own, or -1."""
         shapes, count = _shape_vectors(fingerprints), len(self._shapes)
         _, near = self._tree.query(shapes @ self._axes, _SHAPES_TRIED, eps=1)
@@ -92,16 +123,24 @@ class _ShapeSearch:
         near, distances = (np.take_along_axis(each, order, 1) for each in (near, distances))
 
         unround = _unroundness(fingerprints)[:, None]
-        furthest = np.minimum(_FURTHEST_SHARE * unround, _FURTHEST_SHAPE)
+        furthest = np.minimum(_FURTHEST_RIVAL_SHARE * unround, _FURTHEST_RIVAL)
         # Where there are too few originals to have rivals, the furthest distance stands for them.
-        rivals = np.minimum(distances, furthest / _SURE_RATIO)
+        rivals = np.minimum(distances, furthest)
         rivals = sliding_window_view(rivals[:, 1:], _RIVALS, axis=1).mean(axis=-1)
         near, distances = near[:, :-_RIVALS], distances[:, :-_RIVALS]
-        ratios = distances / (rivals + 1e-6)
+        ratios = (distances + 1e-6) / (rivals + 1e-6)
         # The rivals of one copy may be further copies. Whatever lies inside a gap shares it.
         ratios = np.minimum.accumulate(ratios[:, ::-1], axis=1)[:, ::-1]
-        row, rank = np.nonzero(ratios < _SURE_RATIO)
-        return row, near[row, rank]
+        row, rank = np.nonzero(ratios < _CENTRED_RATIO)
+        original, ratio = near[row, rank], ratios[row, rank]
+
+        # Small doubles are often alike by chance, but seldom also placed alike in their images.
+        errors = _centring_errors(fingerprints[row], self._originals[original])
+        is_bright = fingerprints["heights"][row] > _BRIGHT_LEVEL
+        is_centred = errors.max(axis=1, where=is_bright, initial=0) < _CENTRED_PIXELS
+        centred_limit = np.where(is_bright.sum(axis=1) > 1, _CENTRED_RATIO, _ONE_PEAK_RATIO)
+        is_copy = ratio < np.where(is_centred & (rank == 0), centred_limit, _ENOUGH_RATIO)
+        return Copies(row[is_copy], original[is_copy], ratio[is_copy] < _CERTAIN_RATIO)
 
 
 def _shape_vectors(fingerprints: np.ndarray) -> np.ndarray:
@@ -122,7 +161,7 @@ class _PeakSearch:
         self._triangles = _triangles(originals)
         self._tree = KDTree(self._triangles.keys)
 
-    def pairs(self, fingerprints: np.ndarray, itself: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pairs(self, fingerprints: np.ndarray, itself: np.ndarray) -> Copies:
         """The rows that are copies, and their originals. `itself` is each row's own, or -1."""
         ours, theirs = _triangles(fingerprints), self._triangles
         distances, near = self._tree.query(
@@ -138,9 +177,11 @@ class _PeakSearch:
         )
         differences = _shape_vectors(fingerprints[row]) - _shape_vectors(self._originals[original])
         distances = np.linalg.norm(differences, axis=1)
-        is_alike = distances < _ALIKE_SHARE * _unroundness(fingerprints[row])
-        is_copy = evidence > np.where(is_alike, _FAIR_EVIDENCE, _SURE_EVIDENCE)
-        return row[is_copy], original[is_copy]
+        nearness = _ALIKE_SHARE * _unroundness(fingerprints[row]) / (distances + 0.3)
+        likeness = np.log(nearness.clip(0.75, 4.5))
+        is_copy = evidence + _LIKENESS_WEIGHT * likeness > _ENOUGH_EVIDENCE
+        is_certain = (evidence > _CERTAIN_EVIDENCE) & (likeness > 0)
+        return Copies(row[is_copy], original[is_copy], is_certain[is_copy])
 
 
 def _peaks(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

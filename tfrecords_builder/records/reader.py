@@ -33,8 +33,13 @@ SPLIT_NAMES = (*reversed(SPLITS), UNLABELLED)
 class Records:
     """Stored sources, or a selection of them: `records["train"]`, or `records[mask]`.
 
-    `index` maps `id`, `split`, `label`, `position`, `noise` and the rest that docs/records.md
-    lists to arrays with one row a source. Pixels stay on disk until read.
+    Get them from `build_records` or `load_records`. Pixels stay on disk until they are read.
+
+    Attributes:
+        manifest: What the records say about themselves. Its counts are not those of a selection.
+        shards: The TFRecord files.
+        index: Arrays with one row a source: `id`, `split`, `label`, `position` (ICRS degrees),
+            `noise`, and the rest that docs/formats.md lists.
     """
 
     manifest: Manifest
@@ -56,7 +61,14 @@ class Records:
         return dataclasses.replace(self, index=index)
 
     def sample(self, most: int) -> Self:
-        """At most this many of the sources, evenly spread."""
+        """Select evenly spread sources, the same each time.
+
+        Args:
+            most: The greatest number to keep.
+
+        Returns:
+            The selection, in its old order.
+        """
         step = max(1, math.ceil(len(self) / most))
         return self[::step]
 
@@ -113,10 +125,16 @@ class Records:
         return dataclasses.replace(self, manifest=manifest)
 
     def twins_of(self, others: Records) -> np.ndarray:
-        """Which of these sources are also among the `others`, as a boolean for each.
+        """Which of these sources are also among other records.
 
-        A twin lies within the records' separation of the other, or has the same pixels. Where
-        either has no position, it may also be a flipped, turned, re-saved or re-cropped copy.
+        A twin lies within the records' separation of the other, or is a copy of its image, which
+        may be flipped, turned, re-saved or re-cropped.
+
+        Args:
+            others: The records to look in.
+
+        Returns:
+            One boolean for each of these sources.
         """
         return twins.are_twins(self.identities, others.identities)
 
@@ -176,7 +194,11 @@ class Records:
                         raise damaged(self.shards[shard]) from None
 
     def verify(self) -> None:
-        """Read every record, and name the first shard whose checksums fail."""
+        """Read every record.
+
+        Raises:
+            InputError: A shard's checksums fail. The first such shard is named.
+        """
         for _ in self._features():
             pass
 
@@ -212,18 +234,30 @@ class Records:
             yield image - background if background else image
 
     def images(self) -> np.ndarray:
-        """The images as stored: unclipped float32 with NaN where blank, or uint8."""
+        """Read the images as they are stored.
+
+        Returns:
+            `(sources, side, side, channels)`: float32 in the files' units with NaN where blank,
+            or uint8 from PNG and JPEG records.
+
+        Raises:
+            InputError: A shard is damaged.
+        """
         manifest = self.manifest
         dtype = np.float32 if manifest.pixels == "float" else np.uint8
         shape = (manifest.side, manifest.side, manifest.channels)
         return np.fromiter(self.iter_images(), np.dtype((dtype, shape)), len(self))
 
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        """MNIST-style arrays: images `(N, field, field, channels)` and one-hot labels.
+        """Read MNIST-style arrays. Images lose their background, and are clipped and cropped.
 
-        Images lose their background, and are clipped and cropped as in the paper: float32 in 0-1
-        from float records, and uint8 from PNG and JPEG records.
-        An unlabelled source has a row of zeros.
+        Returns:
+            The images, `(sources, field, field, channels)`: float32 in 0-1 from float records,
+            and uint8 from PNG and JPEG records. Then the one-hot labels, in which an unlabelled
+            source has a row of zeros.
+
+        Raises:
+            InputError: A shard is damaged.
         """
         manifest = self.manifest
         is_float = manifest.pixels == "float"

@@ -32,7 +32,7 @@ class Identities(NamedTuple):
 
     @property
     def is_placed(self) -> np.ndarray:
-        """Which sources have a real position. Between two of these, it alone decides."""
+        """Which sources have a real position. Between two of these, only a certain copy counts."""
         return sky.is_known(self.positions) & bool(self.separation)
 
 
@@ -64,12 +64,10 @@ def image_numbers(sources: Identities) -> np.ndarray:
     rows = np.flatnonzero(sources.digests)
     _, first, same = np.unique(sources.digests[rows], return_index=True, return_inverse=True)
     distinct = rows[first]
-    pairs = [(rows, distinct[same])]
     is_placed = sources.is_placed[distinct]
-    if not is_placed.all():
-        copy, original = find_copies(sources.fingerprints[distinct])
-        is_open = ~(is_placed[copy] & is_placed[original])
-        pairs.append((distinct[copy[is_open]], distinct[original[is_open]]))
+    copy, original, is_certain = find_copies(sources.fingerprints[distinct])
+    holds = is_certain | ~(is_placed[copy] & is_placed[original])
+    pairs = [(rows, distinct[same]), (distinct[copy[holds]], distinct[original[holds]])]
     return 1 + _connect(len(sources.digests), *np.concatenate(pairs, axis=1))
 
 
@@ -86,7 +84,7 @@ def first_of_each(sources: Identities) -> np.ndarray:
 def copies_among(
     fingerprints: np.ndarray, is_placed: np.ndarray, placed: np.ndarray, unplaced: np.ndarray
 ) -> np.ndarray:
-    """Which `fingerprints` are copies of an original, where positions cannot tell.
+    """Which `fingerprints` are copies of an original. With two positions, it must be certain.
 
     Args:
         fingerprints: The sources to ask about.
@@ -94,12 +92,11 @@ def copies_among(
         placed: The fingerprints of the originals that have a position.
         unplaced: The fingerprints of those that have none.
     """
-    found = np.zeros(len(fingerprints), bool)
-    for asked, originals in ((is_placed, unplaced), (~is_placed, np.append(placed, unplaced))):
-        rows = np.flatnonzero(asked)
-        copies, _ = find_copies(fingerprints[rows], np.unique(originals))
-        found[rows[copies]] = True
-    return found
+    originals, first = np.unique(np.append(unplaced, placed), return_index=True)
+    is_original_placed = first >= len(unplaced)
+    copy, original, is_certain = find_copies(fingerprints, originals)
+    holds = is_certain | ~(is_placed[copy] & is_original_placed[original])
+    return np.isin(np.arange(len(fingerprints)), copy[holds])
 
 
 def are_twins(sources: Identities, others: Identities) -> np.ndarray:

@@ -6,7 +6,7 @@ from PIL import Image
 
 import radgalkeras as rg
 from radgalkeras.classifier.provenance import Seen
-from tests.helpers import galaxy, point_source
+from tests.helpers import galaxy, point_source, write_fits
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.records.copies import find_copies
 from tfrecords_builder.records.deriving import derive_records
@@ -61,8 +61,8 @@ def galaxies():
     ids=["flip", "quarter", "turn", "png", "jpeg", "turned png", "units", "crop", "shift"],
 )
 def test_a_changed_copy_finds_its_original_and_no_other(galaxies, change):
-    copy, original = find_copies(fingerprints(map(change, galaxies)), fingerprints(galaxies))
-    assert copy.tolist() == original.tolist() == list(range(40))
+    copy, original, _ = find_copies(fingerprints(map(change, galaxies)), fingerprints(galaxies))
+    assert (copy == original).all() and set(copy) == set(range(40))
 
 
 def test_distinct_and_empty_images_are_not_copies(galaxies):
@@ -84,6 +84,17 @@ def test_copies_stay_on_one_side_and_do_not_skew_the_split(galaxies, tmp_path):
     tested = [number for number, split in sides if split == "test"]
     assert len(tested) == 6 and min(tested) < 10 <= max(tested)
     assert len(records.distinct()) == 20
+
+
+def test_a_flipped_copy_is_known_even_at_another_position(galaxies, tmp_path):
+    for number, image in enumerate(galaxies[:10]):
+        write_fits(tmp_path / f"in/train/a/{number}.fits", image, ra=number)
+        if number < 6:
+            write_fits(tmp_path / f"in/test/a/flipped{number}.fits", image.T, ra=50 + number)
+    records = rg.build_records(tmp_path / "in", tmp_path / "out")
+    assert set(records[records.index["split"] != "test"].index["id"]) == set("6789")
+    originals = rg.build_records(tmp_path / "in/train/a", tmp_path / "originals")
+    assert Seen.of(originals).includes(records["test"]).all()
 
 
 @pytest.fixture(scope="module")
@@ -135,5 +146,6 @@ def test_real_pictures_are_known_by_their_fits_files(real_data, tmp_path):
     pictures = rg.build_records(real_data / "frdeep" / "published_png" / "FIRST", tmp_path / "png")
     names = [name.rpartition("_")[0] for name in pictures.index["id"]]
     seen = Seen.of(fits["train"]).includes(pictures)
-    assert seen[np.isin(names, fits["train"].index["id"])].mean() > 0.98
+    trained_on = np.isin(names, fits["train"].index["id"])
+    assert seen[trained_on].mean() > 0.99
     assert seen[np.isin(names, fits["test"].index["id"])].mean() < 0.01
