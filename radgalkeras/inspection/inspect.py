@@ -6,7 +6,6 @@ import numpy as np
 
 from radgalkeras.classifier.model_file import SHIPPED, find_model, shipped_names
 from radgalkeras.inspection.summaries import describe_classifier, describe_records
-from tfrecords_builder.records.folder import SHEET_TITLE
 from tfrecords_builder.records.manifest import SHEET
 from tfrecords_builder.records.reader import Records, load_records
 from tfrecords_builder.util.atomic import refuse_existing, staged
@@ -43,10 +42,9 @@ def inspect(path: PathArg, sheet: PathArg | None = None, *, overwrite: bool = Fa
     picture = Path(sheet) if sheet else path / SHEET
     if picture.suffix.lower() != ".png":
         raise InputError(f"the contact sheet is a PNG, so {picture} must end in .png")
-    if sheet:
-        refuse_existing(picture, overwrite)
     if sheet or not picture.exists():
         with staged(picture) as temporary:
+            refuse_existing(picture, overwrite or not sheet)
             temporary.write_bytes(_contact_sheet(records))
     return f"{describe_records(records)}\nContact sheet: {picture}"
 
@@ -63,4 +61,4 @@ def _contact_sheet(records: Records) -> bytes:
             (str(name), plots.thumbnail(image, noise, records.manifest.field))
             for name, image, noise in sources
         ]
-    return plots.contact_sheet(rows, SHEET_TITLE)
+    return plots.contact_sheet(rows)

@@ -20,7 +20,8 @@ _LISTED = 10
 def describe_records(records: Records) -> str:
     manifest = records.manifest
     shape = f"{manifest.side} x {manifest.side} x {manifest.channels}"
-    lines = [f"{len(records)} sources, as {shape} {manifest.pixels} pixels{_survey(manifest)}"]
+    sources = "1 source" if len(records) == 1 else f"{len(records)} sources"
+    lines = [f"{sources}, as {shape} {manifest.pixels} pixels{_survey(manifest)}"]
     for split, counts in manifest.counts.items():
         if total := sum(counts.values()):
             classes = ", ".join(

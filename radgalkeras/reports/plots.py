@@ -15,9 +15,10 @@ _MOST_LEGEND_ENTRIES = 12
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # Off the lines.
 
 
-def to_png(figure: Figure, title: str | None = None) -> bytes:
+def to_png(figure: Figure) -> bytes:
+    """Marked as ours, so that it is never read as a source, nor a user's file taken for it."""
     encoded = io.BytesIO()
-    figure.savefig(encoded, format="png", dpi=110, metadata={"Title": title})
+    figure.savefig(encoded, format="png", dpi=110, metadata={"Software": "radgalkeras"})
     return encoded.getvalue()
 
 
@@ -125,7 +126,7 @@ def overlay(picture: np.ndarray, saliency: np.ndarray) -> np.ndarray:
     return ((1 - weight) * grey + weight * (0, 255, 255)).astype(np.uint8)
 
 
-def contact_sheet(rows: Mapping[str, Sequence[tuple[str, np.ndarray]]], title: str) -> bytes:
+def contact_sheet(rows: Mapping[str, Sequence[tuple[str, np.ndarray]]]) -> bytes:
     """One row of captioned thumbnails for each class."""
     columns = max(map(len, rows.values()))
     figure = Figure((1.5 * columns + 0.4, 1.7 * len(rows)), layout="constrained")
@@ -137,4 +138,4 @@ def contact_sheet(rows: Mapping[str, Sequence[tuple[str, np.ndarray]]], title: s
         for axes, (caption, pixels) in zip(line, thumbnails, strict=False):
             axes.imshow(pixels)
             axes.set_title(label(caption), fontsize=7)
-    return to_png(figure, title)
+    return to_png(figure)

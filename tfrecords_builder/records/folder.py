@@ -11,8 +11,6 @@ from tfrecords_builder.records.split import SPLITS
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.result_folder import ResultFolder
 
-SHEET_TITLE = "radgalkeras contact sheet"  # In the PNG's metadata.
-
 
 def records_folder(path: Path, with_arrays: bool = False) -> ResultFolder:
     """The folder that new records are to be written into."""
@@ -48,9 +46,8 @@ def _holds_arrays_of(manifest: Manifest, path: Path) -> bool:
 def _is_sheet_of(manifest: Manifest, path: Path) -> bool:
     try:
         with Image.open(path) as picture:
-            about = picture.info
+            software = picture.info.get("Software", "")
     except OSError:
         return False
-    if manifest.format_version == 1 and "Matplotlib" in about.get("Software", ""):
-        return True  # Its sheets had no title.
-    return about.get("Title") == SHEET_TITLE
+    # The sheets of format 1 had no mark of our own.
+    return software == "radgalkeras" or (manifest.format_version == 1 and "Matplotlib" in software)

@@ -15,9 +15,7 @@ from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.imaging.surveys import find_survey
 from tfrecords_builder.records.example import PixelFormat
-from tfrecords_builder.records.split import (
-    shuffle_keys,
-)
+from tfrecords_builder.records.split import shuffle_keys
 from tfrecords_builder.util.errors import InputError
 
 _COLOUR_FIELD = 210
@@ -77,7 +75,7 @@ def choose_format(
         return asked or "float"
     if other := next(filterfalse(is_picture, files), None):
         raise InputError(
-            f"the input mixes FITS files ({other}) with pictures ({picture}); "
-            "keep one kind, or pass `pixels='png'` to clip and scale the FITS files too"
+            f"the input mixes FITS files or arrays ({other}) with pictures ({picture}); "
+            "keep one kind, or pass `pixels='png'` to clip and scale them all"
         )
     return "png"

@@ -1,5 +1,6 @@
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 import radgalkeras as rg
 from tests.helpers import content, galaxy, python, write_fits
 from tfrecords_builder.records import writer
+from tfrecords_builder.records.reader import join_records
 from tfrecords_builder.util import parallel
 
 
@@ -203,3 +205,37 @@ def test_frdeep_loses_its_four_training_twins(real_data, tmp_path):
     assert len(first["test"]) == 198
     assert (first["validation"].index["id"] == nvss["validation"].index["id"]).all()
     assert (nvss.manifest.survey, nvss.manifest.beam) == ("NVSS", [45, 45])
+
+
+def test_one_odd_image_does_not_speak_for_the_rest(tmp_path):
+    rng = np.random.default_rng(0)
+    (tmp_path / "in").mkdir()
+    for number in range(9):
+        shape = (20, 20) if number else (20, 20, 3)
+        Image.fromarray(rng.integers(255, size=shape, dtype=np.uint8)).save(
+            tmp_path / f"in/{number}.png"
+        )
+    write_fits(tmp_path / "in/stated.fits")
+    manifest = rg.build_records(tmp_path / "in", tmp_path / "out", pixels="png").manifest
+    assert (manifest.channels, manifest.pixel_scale, manifest.beam) == (1, None, None)
+    assert [entry["id"] for entry in manifest.skipped] == ["0"]
+
+
+def test_joined_records_keep_a_class_whole_across_spellings(records):
+    first = records[:60].with_labels(["Edge-on", "SBc"] * 30)
+    second = records[60:].with_labels(["edge on", "Sbc"] * 30)
+    joined = join_records([first, second])
+    assert Counter(joined.label_names) == {"Edge-on": 60, "SBc": 30, "Sbc": 30}
+
+
+def test_records_take_new_labels(records):
+    changed, hidden = records["train"].index["id"][:2].tolist()
+    relabelled = records.with_labels({changed: "bent | fr1", hidden: ""})
+    assert relabelled.classes == ["FRI", "FRII", "FRI|bent"]
+    assert relabelled[relabelled.labels == 2].index["id"].tolist() == [changed]
+    assert relabelled["unlabelled"].index["id"].tolist() == [hidden]
+    assert (relabelled["test"].index["id"] == records["test"].index["id"]).all()
+    first_labels = records.unlabelled().with_labels(records.label_names)
+    assert [len(first_labels[split]) for split in ("test", "unlabelled")] == [36, 0]
+    with pytest.raises(rg.InputError, match="no source has that id"):
+        records.with_labels({"absent": "FRI"})
