@@ -87,6 +87,11 @@ def server(monkeypatch):
         server.shutdown()
 
 
+@pytest.fixture(scope="session")
+def first():
+    return rg.load_classifier("first")
+
+
 @pytest.fixture
 def run():
     """Run a command, and give its output. Any exception that would show a traceback is raised."""

@@ -100,10 +100,15 @@ class Job:
         refuse_replacing_inputs(Path(result), self.input_files)
 
     def result(
-        self, embeddings: bool = False, journal: Journal | None = None, rows: Rows | None = None
+        self,
+        embeddings: bool = False,
+        journal: Journal | None = None,
+        rows: Rows | None = None,
+        measure: bool = True,
     ) -> Table:
         """The table that `predict` gives, or some `rows` of it. The arguments are `stream`'s."""
-        columns = answer_columns(self.classifier.classes, self.answers(embeddings, journal, rows))
+        answers = self.answers(embeddings, journal, rows, measure)
+        columns = answer_columns(self.classifier.classes, answers)
         table = self.table if rows is None else self.table[rows]
         sources = self.sources if rows is None else [self.sources[row] for row in rows]
         result = result_table(table, [source.id for source in sources], columns)

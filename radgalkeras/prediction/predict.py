@@ -21,6 +21,7 @@ def predict(
     *,
     shares: Mapping[str, float] | None = None,
     embeddings: bool = False,
+    measure: bool = True,
     overwrite: bool = False,
     **options: Unpack[PredictOptions],
 ) -> Table:
@@ -33,6 +34,7 @@ def predict(
             resumes an interrupted run.
         shares: Each class's share of this population, if it differs from the training sample's.
         embeddings: Add a column of vectors, in which like sources lie close together.
+        measure: Add the `measured_` columns. Without them the run is quicker.
         overwrite: Replace an earlier result. An input is never replaced.
         **options: Those of `ImageOptions` (such as `mosaic`, `survey`, and `beam` and
             `pixel_scale` in arcseconds), `TableOptions` and `EngineOptions`.
@@ -48,12 +50,12 @@ def predict(
             written by another run.
     """
     if not out:
-        return Job.open(model, inputs, shares, **options).result(embeddings)
+        return Job.open(model, inputs, shares, **options).result(embeddings, measure=measure)
     with claimed(path := Path(out)):
         check_table_path(path, overwrite)
         job = Job.open(model, inputs, shares, **options)
         job.refuse_replacing(path)
         with journal_of(path) as journal:
-            result = job.result(embeddings, journal)
+            result = job.result(embeddings, journal, measure=measure)
             write_table(result, path)
     return result

@@ -14,7 +14,6 @@ from tensorflow_serving.apis import prediction_log_pb2
 from radgalkeras.classifier.card import Card
 from radgalkeras.classifier.classifier import Classifier, load_classifier
 from radgalkeras.classifier.survey_gap import sampling_flags
-from radgalkeras.datasets.image_stream import decode_picture
 from radgalkeras.flags import DOUBTS, REASONS, WITHHOLDING, flag_text
 from radgalkeras.serving import graph_images
 from tfrecords_builder.util.atomic import claimed, staged
@@ -69,7 +68,7 @@ def export(
 
     def serve_encoded(image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
         def decode(file: tf.Tensor) -> tf.Tensor:
-            upright = tf.cast(decode_picture(file, 3)[None, ::-1], tf.float32)
+            upright = graph_images.decode(file)[None, ::-1]
             return graph_images.fit_square(upright, framing.side)[0]
 
         square = tf.TensorSpec((framing.side, framing.side, 3))

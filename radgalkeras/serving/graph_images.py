@@ -7,8 +7,20 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from radgalkeras.datasets.image_stream import decode_picture
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.framing import Framing, rescale
+
+_DEEP_LEVELS_A_LEVEL = 65535 / 255
+
+
+def decode(file: tf.Tensor) -> tf.Tensor:
+    """A PNG or JPEG file as three channels of 0-255, which keep all 16 bits of a deep PNG."""
+
+    def decode_png() -> tf.Tensor:
+        return tf.cast(tf.io.decode_png(file, 3, tf.uint16), tf.float32) / _DEEP_LEVELS_A_LEVEL
+
+    return tf.cond(tf.io.is_jpeg(file), lambda: decode_picture(file, 3), decode_png)
 
 
 def fit_square(images: tf.Tensor, side: int) -> tf.Tensor:

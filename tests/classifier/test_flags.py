@@ -55,7 +55,7 @@ def test_a_compact_class_turns_the_unresolved_flag_off():
 
 def test_other_shares_follow_bayes_rule_and_can_make_a_source_uncertain(classifier):
     images = [galaxy("FRI")]
-    first, second = classifier.classify(images).probabilities[0] / classifier.card.shares
+    first, second = classifier.classify(images).probabilities[0] / classifier.card.prior
     even = classifier.for_population({"fr 1": 1 / first, "fr 2": 1 / second}).classify(images)
     assert even.probabilities[0] == pytest.approx([0.5, 0.5], abs=1e-4)
     assert "uncertain" in even.flags[0]

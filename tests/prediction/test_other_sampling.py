@@ -15,11 +15,6 @@ from tfrecords_builder.imaging.simulate import sky_header
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
 
 
-@pytest.fixture(scope="module")
-def first():
-    return rg.load_classifier("first")
-
-
 def test_a_download_gets_the_answer_of_the_same_file(server, run, first, tmp_path):
     (tmp_path / "t.csv").write_text("id,ra,dec\na,150,20\nsouth,150,-60\nlost,,\n")
     run("predict", "first", tmp_path / "t.csv", "--survey", "FIRST", "--out", tmp_path / "o.ecsv")

@@ -1,11 +1,13 @@
 import csv
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from astropy.table import Table
 
 import radgalkeras as rg
-from tests.helpers import galaxy, write_fits
+from tests.helpers import content, galaxy, write_fits
+from tfrecords_builder.util.atomic import claimed
 
 
 def test_predict_agrees_with_evaluate(classifier, table, records):
@@ -88,3 +90,32 @@ def test_csv_holds_no_formula_and_numbers_stay_numbers(classifier, awkward_table
     assert (first["id"], second["input_Class"]) == ("'=1+1", "'@II")
     assert classifier.digest in first["model"] and np.isfinite(float(first["embedding_95"]))
     assert (first["flux"], first["'+dms"], second["p_FRI"]) == ("-0.0015", "-00 30 00", "")
+
+
+def test_a_large_source_gets_one_answer_from_its_file_and_from_records(first, tmp_path):
+    labels = ["FRI", "FRII"]
+    files = [write_fits(tmp_path / f"{n}.fits", galaxy(n, side=600, size=700)).name for n in labels]
+    Table({"file": files, "label": labels, "size_arcsec": [700] * 2}).write(tmp_path / "t.csv")
+    result = rg.predict(first, tmp_path / "t.csv")
+    records = rg.build_records(tmp_path / "t.csv", tmp_path / "records")
+    verdicts = first.judge(records[records.labels.argsort()])
+    assert result["class"].tolist() == verdicts.classes == labels
+    np.testing.assert_allclose(result["p_FRI"], verdicts.probabilities[:, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("victim", ["mosaic.fits", "catalogue.fits", "link.fits"])
+def test_no_input_is_written_over(first, victim, tmp_path):
+    mosaic = write_fits(tmp_path / "mosaic.fits")
+    Table({"ra": [150.0], "dec": [20.0]}).write(catalogue := tmp_path / "catalogue.fits")
+    (tmp_path / "link.fits").hardlink_to(mosaic)
+    before = content(tmp_path)
+    with pytest.raises(rg.InputError, match="is also an input"):
+        rg.predict(first, catalogue, tmp_path / victim, mosaic=mosaic, overwrite=True)
+    assert content(tmp_path) == before
+
+
+def test_a_second_run_to_the_same_table_is_refused(first, tmp_path):
+    file, out = write_fits(tmp_path / "a.fits"), tmp_path / "out.csv"
+    with claimed(out), ThreadPoolExecutor() as other:
+        refusal = other.submit(rg.predict, first, file, out).exception()
+    assert "another run is writing" in str(refusal) and not out.exists()

@@ -15,6 +15,7 @@ from radgalkeras.prediction import predict as prediction
 from radgalkeras.prediction.journal import Journal
 from tests.helpers import content, galaxy, write_fits
 from tfrecords_builder.cutouts import open_mosaics
+from tfrecords_builder.cutouts.cutting import files_in
 from tfrecords_builder.imaging.simulate import sky_header
 
 
@@ -38,9 +39,26 @@ def expected(classifier, sky, tmp_path_factory):
     return path.read_text()
 
 
-def test_a_killed_run_goes_on_and_opens_each_mosaic_once(
-    classifier, sky, expected, tmp_path, monkeypatch
-):
+def test_a_shuffled_catalogue_is_read_mosaic_by_mosaic(first, sky, monkeypatch):
+    opened, open_image = [], open_mosaics.open_image
+    mosaics_a_chunk, classify_chunk = [], job.classify_chunk
+
+    def open_and_note(path, given):
+        opened.append(path.name)
+        return open_image(path, given)
+
+    def classify_and_note(chunk, shared):
+        mosaics_a_chunk.append(len(files_in(location for _, location in chunk)))
+        return classify_chunk(chunk, shared)
+
+    monkeypatch.setattr(open_mosaics, "open_image", open_and_note)
+    monkeypatch.setattr(job, "classify_chunk", classify_and_note)
+    rg.predict(first, measure=False, **sky)
+    assert sorted(opened) == ["150.fits", "151.fits"]
+    assert sorted(mosaics_a_chunk) == [1, 1, 1, 1, 2]
+
+
+def test_a_killed_run_goes_on(classifier, sky, expected, tmp_path, monkeypatch):
     out, add, added = tmp_path / "out.csv", Journal.add, []
 
     def add_twice(journal, key, arrays):
@@ -48,12 +66,9 @@ def test_a_killed_run_goes_on_and_opens_each_mosaic_once(
             raise KeyboardInterrupt
         added.append(add(journal, key, arrays))
 
-    opened, opener = [], open_mosaics.FitsImage
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Journal, "add", add_twice)
-        patch.setattr(open_mosaics, "FitsImage", lambda path: opened.append(path) or opener(path))
         rg.predict(classifier, out=out, **sky)
-    assert len(opened) == len(set(opened))
     (journal,) = tmp_path.iterdir()
     journal.write_bytes(journal.read_bytes()[:-9])  # As a kill in the middle of a write leaves it.
 

@@ -58,6 +58,8 @@ def test_pixels_of_any_size_get_the_answer_of_predict(classifier, ask, tmp_path)
 def test_pictures_get_the_answer_of_predict(classifier, ask, tmp_path):
     levels = (galaxy(side=101, **HARD) * 1e5).clip(0, 255).astype(np.uint8)
     pictures = {"a.png": levels, "b.jpg": levels, "c.png": np.dstack([levels, levels, levels // 2])}
+    unclipped = np.interp(galaxy(**HARD), (-1e-3, 3e-3), (0, 255))
+    pictures |= {"d.png": unclipped.astype(np.uint8), "e.png": (4 * unclipped).astype(np.uint16)}
     for name, picture in pictures.items():
         Image.fromarray(picture).save(tmp_path / name)
     files = [tmp_path / name for name in pictures]

@@ -16,6 +16,12 @@ from radgalkeras.quiet_import import load_tensorflow
 @options.out("TABLE", "The result, ending in .csv, .ecsv, .fits, .vot or .parquet.")
 @options.shares
 @click.option("--embeddings", is_flag=True, help="Add vectors for finding similar sources.")
+@click.option(
+    "--measure/--no-measure",
+    default=True,
+    show_default=True,
+    help="Add each radio source's size, peak, flux and signal-to-noise.",
+)
 @options.engine
 @options.overwrite
 def predict(**arguments: Any) -> None:

@@ -1,0 +1,62 @@
+"""An offset, a change of units or another kind of file changes no answer."""
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from astropy.table import Table
+from PIL import Image
+
+import radgalkeras as rg
+from tests.helpers import galaxy, write_fits
+from tfrecords_builder.imaging.preprocessing import measure_noise, scale
+from tfrecords_builder.imaging.simulate import NOISE
+
+FIRST = {"pixel_scale": 1.8, "beam": 5.4}
+LABELS = ["FRI", "FRII"] * 3
+# An offset in sigmas, and then a factor.
+CHANGES = [(-5, 1), (2, 1), (100, 1), (0, 1e-12), (5, 1e12)]
+
+
+@pytest.fixture(scope="module")
+def images():
+    return [galaxy(label, seed, size=50, signal_to_noise=20) for seed, label in enumerate(LABELS)]
+
+
+def as_16_bits(image):
+    return Image.fromarray(np.uint16(scale(image[::-1, :, None])[..., 0] * 65535))
+
+
+@pytest.mark.parametrize(("offset", "factor"), CHANGES)
+def test_offsets_and_units_change_nothing_in_arrays(first, images, offset, factor):
+    expected = first.classify(images, **FIRST)
+    found = first.classify([(image + offset * NOISE) * factor for image in images], **FIRST)
+    assert (found.classes, found.flags) == (LABELS, expected.flags)
+    np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["fits", "png"])
+def test_files_with_a_background_are_read_as_clean_ones(first, images, kind, tmp_path):
+    files = [tmp_path / f"{number}.{kind}" for number in range(len(images))]
+    for file, image in zip(files, images, strict=True):
+        if kind == "fits":
+            write_fits(file, 1000 * (image + 30 * NOISE))
+        else:
+            as_16_bits(image).save(file)
+    table = Table({"file": [file.name for file in files], "label": LABELS})
+    table.write(tmp_path / "t.csv")
+    expected = first.classify(images, **FIRST).probabilities[:, 0]
+    result = rg.predict(first, tmp_path / "t.csv", **FIRST)
+    np.testing.assert_allclose(result["p_FRI"], expected, atol=5e-3)
+
+    records = rg.build_records(tmp_path / "t.csv", tmp_path / "records", **FIRST)
+    in_order = records[records.index["id"].argsort()]
+    np.testing.assert_allclose(first.judge(in_order).probabilities[:, 0], expected, atol=5e-3)
+
+
+def test_offsets_and_units_change_no_class_of_real_sources(first, real_data):
+    files = sorted((real_data / "frdeep" / "FIRST").iterdir())[::6]
+    images = [fits.getdata(file) for file in files]
+    expected = np.array(first.classify(images, **FIRST).classes)
+    for offset, factor in CHANGES:
+        changed = [(image + offset * measure_noise(image)) * factor for image in images]
+        assert np.mean(first.classify(changed, **FIRST).classes != expected) < 0.01
