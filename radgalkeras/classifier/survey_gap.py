@@ -49,11 +49,12 @@ def gap_note(card: Card, survey: str | None, pixel_scale: float | None, beam: ob
     """The gap between the model's survey and this one, with the remedies, or "" if none shows."""
     scale = np.float64(pixel_scale)
     too_far = _is_other_beam(card, scale, beam_width(beam))
-    # Most mosaics do not name their survey.
-    is_other = survey != card.survey if survey and card.survey else card.framing.step(scale) != 1
+    is_own_survey = bool(survey) and survey == card.survey
+    is_other = card.framing.step(scale) != 1 and not is_own_survey
     if not (too_far or is_other):
         return ""
-    target = f"`match_survey={survey!r}`" if find_survey(survey or "").noise else "`match_beam`"
+    is_known = find_survey(survey or "").noise and not is_own_survey
+    target = f"`match_survey={survey!r}`" if is_known else "`match_beam`"
     return (
         f"The model is for {_describe(card.survey, card.pixel_scale, card.beam)}, and these are "
         f"{_describe(survey, pixel_scale, beam)}. "

@@ -47,6 +47,12 @@ def test_doubts_keep_the_class(classifier):
         assert TEXTS[flag] in found
 
 
+def test_an_array_that_is_blank_at_its_centre_gets_no_class(first):
+    fills = [np.where(np.arange(150) < 80, fill, galaxy()) for fill in (np.nan, 0, -999)]
+    verdicts = first.classify(fills)
+    assert verdicts.flags == [TEXTS[Flag.BLANK_CENTRE]] * 3 and not any(verdicts.classes)
+
+
 def test_a_compact_class_turns_the_unresolved_flag_off():
     labels, codes = np.array([0, 0, 1, 1]), np.array([0, 0, Flag.UNRESOLVED, Flag.UNRESOLVED])
     assert own_flags(["FRI", "compact"], labels, codes) == Flag.UNRESOLVED
@@ -55,7 +61,7 @@ def test_a_compact_class_turns_the_unresolved_flag_off():
 
 def test_other_shares_follow_bayes_rule_and_can_make_a_source_uncertain(classifier):
     images = [galaxy("FRI")]
-    first, second = classifier.classify(images).probabilities[0] / classifier.card.prior
+    first, second = classifier.classify(images).probabilities[0] / 0.5  # The sample is balanced.
     even = classifier.for_population({"fr 1": 1 / first, "fr 2": 1 / second}).classify(images)
     assert even.probabilities[0] == pytest.approx([0.5, 0.5], abs=1e-4)
     assert "uncertain" in even.flags[0]

@@ -3,6 +3,7 @@
 Each holds simulated records, a model, and in `expected.json` what that version read from them.
 """
 
+import dataclasses
 import json
 import zipfile
 from pathlib import Path
@@ -20,6 +21,9 @@ STORED = sorted(FIXTURES.glob("format-*"))
 
 def readings(folder, kind):
     records, model = rg.load_records(folder / kind), rg.load_classifier(folder / "model.keras")
+    # These two checks use nothing that is stored, and later releases may sharpen them.
+    own_flags = [*model.card.own_flags, "smooth", "unresolved"]
+    model.card = dataclasses.replace(model.card, own_flags=own_flags)
     views = rg.make_dataset(records, rg.Views(8, 40).upright(), len(records))
     verdicts = model.judge(records)
     texts = {

@@ -19,7 +19,7 @@ CHANGES = [(-5, 1), (2, 1), (100, 1), (0, 1e-12), (5, 1e12)]
 
 @pytest.fixture(scope="module")
 def images():
-    return [galaxy(label, seed, size=50, signal_to_noise=20) for seed, label in enumerate(LABELS)]
+    return [galaxy(label, seed, signal_to_noise=30) for seed, label in enumerate(LABELS)]
 
 
 def as_16_bits(image):

@@ -50,7 +50,7 @@ def test_each_flag_has_a_boolean_column(first, tmp_path):
         "good": galaxy(),
         "point": point_source(50),
         "holed": np.where(np.arange(150) < 90, np.nan, galaxy()),
-        "cut": np.where(np.arange(150) < 45, np.nan, galaxy()),
+        "cut": np.where(np.arange(150) < 55, np.nan, galaxy()),
     }
     files = [write_fits(tmp_path / f"{name}.fits", image) for name, image in images.items()]
     result = rg.predict(first, [*files, tmp_path / "missing.fits"])
