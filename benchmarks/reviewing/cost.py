@@ -53,7 +53,8 @@ def choosing(model, total, count, work):
         for start in range(0, len(rows), _CHUNK):
             part = rows[start : start + _CHUNK]
             embeddings = real[part % count] + noise[part % len(noise)]
-            yield orders.Batch(part, embeddings, probabilities[part % len(noise)], part < 0)
+            kinds = np.full(len(part), orders.Kind.SHAPE)
+            yield orders.Batch(part, embeddings, probabilities[part % len(noise)], kinds)
 
     rows = np.arange(total)
     labels = {row: row % 2 for row in range(count)}

@@ -28,9 +28,9 @@ class Embedded(NamedTuple):
     is_test: np.ndarray
 
     def observe(self, rows):
-        """Stands in for the model."""
-        is_empty = np.zeros(len(rows), bool)
-        yield orders.Batch(rows, self.embeddings[rows], self.probabilities[rows], is_empty)
+        """Stands in for the model, on a set whose sources are all resolved."""
+        kinds = np.full(len(rows), orders.Kind.SHAPE)
+        yield orders.Batch(rows, self.embeddings[rows], self.probabilities[rows], kinds)
 
 
 def by_model(model, name, data, work, test_only=False):

@@ -1,5 +1,6 @@
 """The ways to choose sources. Each takes at most one pass, and holds few embeddings at a time."""
 
+import enum
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -15,18 +16,31 @@ from radgalkeras.reviewing.useful import most_useful
 MOST_UNLABELLED, MOST_LABELLED = 50_000, 20_000
 _REFERENCE_SAMPLE = 2000
 _NEIGHBOURS = 10
+# Most of a survey's sources are points, and a few labels teach all there is to know of those.
+_POINTS_PER_SHAPE = 0.1
+
+
+class Kind(enum.IntEnum):
+    """How much an image has to show."""
+
+    SHAPE = 0
+    BLOB = 1  # Resolved and smooth, so that none of the model's classes fits it.
+    COMPACT = 2  # A point, which gets the model's class for points.
+    POINT = 3  # A point, for which the model has no class.
+    EMPTY = 4  # Only noise.
 
 
 class Batch(NamedTuple):
     """Some rows of a catalogue, and what the model makes of each.
 
-    `is_empty` marks the images that show only noise. Every order but `random` puts them last.
+    Attributes:
+        kinds: A `Kind` for each.
     """
 
     rows: np.ndarray
     embeddings: np.ndarray
     probabilities: np.ndarray
-    is_empty: np.ndarray
+    kinds: np.ndarray
 
     def where(self, chosen: np.ndarray) -> Self:
         """The part that a mask or a list of places selects."""
@@ -49,19 +63,29 @@ def useful(
     if sample is None:
         return rows[:0]
     is_labelled = np.isin(sample.rows, known)
-    labelled, offered = sample.where(is_labelled), sample.where(~is_labelled & ~sample.is_empty)
+    labelled, unlabelled = sample.where(is_labelled), sample.where(~is_labelled)
+    offered = unlabelled.where(_with_few_points(unlabelled.kinds, count, rng))
     names = np.array([labels[row] for row in labelled.rows.tolist()])
     best = offered.rows[most_useful(offered.embeddings, labelled.embeddings, names, count)]
-    repeats, empty = np.setdiff1d(offered.rows, best), sample.rows[~is_labelled & sample.is_empty]
-    return np.concatenate([best, repeats, empty])[:count]
+    rest = unlabelled.rows[np.argsort(unlabelled.kinds, stable=True)]
+    return np.concatenate([best, rest[~np.isin(rest, best)]])[:count]
+
+
+def _with_few_points(kinds: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The places of all the shapes, and of some points: a few, or as many as a page needs."""
+    shapes = np.flatnonzero(kinds <= Kind.BLOB)
+    points = np.flatnonzero((kinds == Kind.COMPACT) | (kinds == Kind.POINT))
+    kept = max(math.ceil(_POINTS_PER_SHAPE * len(shapes)), count - len(shapes))
+    return np.concatenate([shapes, rng.permutation(points)[:kept]])
 
 
 def uncertain(observe: Observe, rows: np.ndarray, count: int) -> np.ndarray:
-    """The rows whose two likeliest classes are closest."""
+    """The rows whose two likeliest classes are closest. Those that fit no class come last."""
 
     def doubt(batch: Batch) -> np.ndarray:
         ordered = np.sort(batch.probabilities, axis=1)
-        return ordered[:, -2] - ordered[:, -1]
+        margin = ordered[:, -1] - ordered[:, -2]
+        return -margin - np.isin(batch.kinds, [Kind.BLOB, Kind.POINT])
 
     return _highest(observe(rows), doubt, count)
 
@@ -134,11 +158,12 @@ def _filled(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def _highest(batches: Iterable[Batch], score: Score, count: int) -> np.ndarray:
-    """The `count` rows that score highest, from the top down. Ties go to the earlier row."""
+    """The `count` rows that score highest, from the top down, and empty images last."""
     rows, scores = np.empty(0, int), np.empty(0)
     for batch in _filled(batches):
         rows = np.concatenate([rows, batch.rows])
-        scores = np.concatenate([scores, np.where(batch.is_empty, -np.inf, score(batch))])
+        found = np.where(batch.kinds == Kind.EMPTY, -np.inf, score(batch))
+        scores = np.concatenate([scores, found])
         best = np.lexsort((rows, -scores))[:count]
         rows, scores = rows[best], scores[best]
     return rows

@@ -11,6 +11,7 @@ from typing import Unpack
 import numpy as np
 from astropy.table import Table
 
+from radgalkeras.checks.class_kinds import is_compact_class
 from radgalkeras.classifier.classifier import Classifier
 from radgalkeras.flags import Flag, told_flags
 from radgalkeras.prediction.job import Job, PredictOptions
@@ -186,8 +187,16 @@ class _Observer:
                 for place in np.flatnonzero(~is_shown):
                     self.reasons[codes[place]] += 1
                     self._first_texts.setdefault(codes[place], texts[place])
-                is_empty = (codes & Flag.NO_EMISSION) > 0
-                batch = orders.Batch(
-                    rows, answers["embeddings"], answers["probabilities"], is_empty
-                )
+                kinds = _kinds(codes, answers["classes"])
+                batch = orders.Batch(rows, answers["embeddings"], answers["probabilities"], kinds)
                 yield batch.where(is_shown)
+
+
+def _kinds(codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The `Kind` of each source, from its flags and its class."""
+    kinds = np.full(len(codes), orders.Kind.SHAPE)
+    kinds[np.isin(classes, list(filter(is_compact_class, set(classes))))] = orders.Kind.COMPACT
+    kinds[codes & Flag.SMOOTH > 0] = orders.Kind.BLOB
+    kinds[codes & Flag.UNRESOLVED > 0] = orders.Kind.POINT
+    kinds[codes & Flag.NO_EMISSION > 0] = orders.Kind.EMPTY
+    return kinds

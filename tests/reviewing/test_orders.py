@@ -3,12 +3,15 @@
 import numpy as np
 
 from radgalkeras.reviewing import orders
+from radgalkeras.reviewing.orders import Kind
 
 WIDTH = 16
 
 
-def observer(embeddings, empty=(), seen=None):
+def observer(embeddings, kinds=None, seen=None):
     """Gives rows in small batches and in reverse, since a job keeps no order."""
+
+    kinds = np.full(len(embeddings), Kind.SHAPE) if kinds is None else np.array(kinds)
 
     def observe(rows):
         if seen is not None:
@@ -16,7 +19,7 @@ def observer(embeddings, empty=(), seen=None):
         for part in np.array_split(rows[::-1], 7):
             share = 1 / (1 + np.exp(embeddings[part, 0]))
             probabilities = np.column_stack([share, 1 - share])
-            yield orders.Batch(part, embeddings[part], probabilities, np.isin(part, empty))
+            yield orders.Batch(part, embeddings[part], probabilities, kinds[part])
 
     return observe
 
@@ -42,6 +45,15 @@ def test_with_labels_useful_goes_to_the_boundary_between_classes():
     chosen = orders.useful(observer(embeddings), np.arange(60, 2000), labels, 20, seed=0)
     assert len(set(chosen)) == 20 and chosen.min() >= 60
     assert np.abs(place[chosen]).mean() < 0.2  # A random choice gives 0.5.
+
+
+def test_a_surveys_many_points_get_few_labels():
+    embeddings, clump = clumps([900, 50, 50])
+    observe = observer(embeddings, np.where(clump == 0, Kind.POINT, Kind.SHAPE))
+    rows = np.arange(len(clump))
+    assert 1 <= np.sum(orders.useful(observe, rows, {}, 30, seed=0) < 900) <= 10
+    assert len(orders.useful(observe, rows, {}, 300, seed=0)) == 300
+    assert orders.uncertain(observe, rows, 100).min() >= 900
 
 
 def test_useful_takes_a_repeated_picture_last():
@@ -74,7 +86,7 @@ def test_like_starts_with_the_example_and_stays_in_its_kind():
 def test_images_of_empty_sky_come_last():
     embeddings, kinds = clumps([30, 1])
     embeddings[30, 0] = 0  # The least certain, and the least usual.
-    observe, rows = observer(embeddings, empty=[30]), np.arange(len(kinds))
+    observe, rows = observer(embeddings, [Kind.SHAPE] * 30 + [Kind.EMPTY]), np.arange(len(kinds))
     assert orders.uncertain(observer(embeddings), rows, 31)[0] == 30
     assert orders.uncertain(observe, rows, 31)[-1] == 30
     assert orders.unusual(observe, rows, 31, 0)[-1] == 30

@@ -4,10 +4,11 @@ import shutil
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from astropy.table import Table
 
 import radgalkeras as rg
-from tests.helpers import content, write_fits
+from tests.helpers import content, point_source, write_fits
 from tests.reviewing.pages import content_of, csv_rows, without_labels
 
 
@@ -21,7 +22,7 @@ def test_the_table_has_the_pages_sources_as_predict_gives_them(run, model_file, 
     options = "--out", tmp_path / "page.html", "--order", "uncertain", "--count", 5
     assert "Chose 5 sources" in run("review", model_file, sources, *options)
     every, chosen = csv_rows(tmp_path / "all.csv"), csv_rows(tmp_path / "page.csv")
-    every.sort(key=lambda row: abs(float(row["p_FRI"]) - 0.5))
+    every.sort(key=lambda row: (not row["class"], abs(float(row["p_FRI"]) - 0.5)))
     assert list(chosen[0]) == list(every[0])
     for name in ("id", "code", "ra", "class", "flag"):
         assert [row[name] for row in chosen] == [row[name] for row in every[:5]]
@@ -54,9 +55,16 @@ def test_a_labelled_table_still_gets_a_page(classifier, table, tmp_path, caplog)
     assert "Every source is labelled" in caplog.text
 
 
-def test_like_finds_a_turned_copy(classifier, table, tmp_path):
-    from astropy.io import fits
+def test_useful_prefers_galaxies_to_points(classifier, table, tmp_path):
+    rows = Table.read(without_labels(table, tmp_path, 6))["id", "file"]
+    for seed in range(20):
+        path = write_fits(tmp_path / f"{seed}.fits", point_source(10 + 5 * seed, seed))
+        rows.add_row([f"point {seed}", str(path)])
+    chosen = rg.review(classifier, rows, count=6).table["id"]
+    assert sum(name.startswith("point") for name in chosen) <= 1
 
+
+def test_like_finds_a_turned_copy(classifier, table, tmp_path):
     rows = Table.read(without_labels(table, tmp_path, 12))["id", "file"]
     copy = write_fits(tmp_path / "copy.fits", np.rot90(fits.getdata(rows["file"][3])))
     rows.add_row(["copy", str(copy)])
