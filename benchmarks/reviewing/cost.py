@@ -1,7 +1,6 @@
 """What a page costs to make beside `predict`, and how fast it is in a browser."""
 
 import shutil
-import statistics
 import time
 from pathlib import Path
 
@@ -11,16 +10,11 @@ from playwright.sync_api import sync_playwright
 
 import radgalkeras as rg
 from benchmarks import inputs
+from benchmarks.measure import spread
 from radgalkeras.reviewing import orders
 
 _CHUNK = 256
-# From the key to the next frame, by when the next source has been drawn.
-_TIME_A_KEY = """async () => {
-  const start = performance.now();
-  document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "1", bubbles: true }));
-  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
-  return performance.now() - start;
-}"""
+_NEXT_FRAME = "new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))"
 
 
 @click.group()
@@ -79,12 +73,33 @@ def opening(page, repeats):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for _ in range(repeats):
             with browser.new_page() as tab:
+                clocks = _clocks_of(tab)
+                start = clocks()
                 tab.goto(page.resolve().as_uri())
-                opens.append(tab.evaluate("new Promise(requestAnimationFrame)") / 1000)
-                keys += [tab.evaluate(_TIME_A_KEY) for _ in range(20)]
-    print(f"{page.stat().st_size / 1e6:.1f} MB")
-    print(f"Opens in {statistics.median(opens):.2f} s ({min(opens):.2f} to {max(opens):.2f})")
-    print(f"Answers a key in {statistics.median(keys):.0f} ms ({min(keys):.0f} to {max(keys):.0f})")
+                tab.evaluate(_NEXT_FRAME)
+                opens.append(clocks() - start)
+                for _ in range(10):
+                    start = clocks()
+                    tab.keyboard.press("1")
+                    tab.evaluate(_NEXT_FRAME)
+                    keys.append(clocks() - start)
+    print(f"{page.stat().st_size / 1e6:.1f} MB. Seconds, as the median (range):")
+    for name, times in {"Opening": opens, "A key": keys}.items():
+        elapsed, busy = map(spread, np.transpose(times))
+        print(f"{name}: {elapsed} elapsed, and {busy} of CPU on the page's main thread")
+
+
+def _clocks_of(tab):
+    """A reader of the wall clock, and of the tab's own, which other programs do not slow."""
+    session = tab.context.new_cdp_session(tab)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def read():
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        busy = next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+        return np.array([time.perf_counter(), busy])
+
+    return read
 
 
 def _cpu_seconds(work):
