@@ -9,7 +9,8 @@ import tensorflow as tf
 from keras import ops
 
 from radgalkeras.datasets.devices import first_device
-from radgalkeras.datasets.image_stream import ImageStream
+from radgalkeras.datasets.image_stream import ImageStream, images_in_order
+from radgalkeras.datasets.partial_labels import allowed_classes, distinct_classes
 from radgalkeras.views.views import Views, random_views, upright_views
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.records.reader import Records
@@ -24,7 +25,9 @@ def copies_per_class(records: Records, views: Views) -> np.ndarray:
     counts = np.bincount(records.labels[records.labels >= 0], minlength=len(records.classes))
     if views.rotation != "degrees":
         return np.ones_like(counts)
-    return np.minimum(-(-_COPIES_OF_LARGEST_CLASS * counts.max() // np.maximum(counts, 1)), 360)
+    views_of_largest = _COPIES_OF_LARGEST_CLASS * counts.max()
+    copies = np.ceil(views_of_largest / np.maximum(counts, 1)).astype(int)
+    return np.minimum(copies, 360)
 
 
 def epoch_size(records: Records, views: Views) -> int:
@@ -40,15 +43,25 @@ def make_dataset(
     seed: int = 0,
     steps: range | None = None,
 ) -> tf.data.Dataset:
-    """Batches of `(views, one-hot labels)`, with views `(batch, *views.shape, channels)` in 0-1.
+    """Make batches of `(views, labels)` for `model.fit`.
 
     One pass is one epoch. Upright views come in the order of `records`. Others are shuffled, and
     drawn afresh on each pass.
 
     Args:
         records: A selection such as `records["train"]`.
+        views: What the network sees. They need a field, which `fit_views` can choose.
+        batch_size: The number of sources in a batch.
+        seed: Fixes the order and the random changes.
         steps: Instead of one epoch, give these batches of an endless run of full batches. They
             depend only on `seed`, so a resumed run sees what an unbroken one would.
+
+    Returns:
+        Views `(batch, *views.shape, channels)` in 0-1, and one-hot labels. A partial label such
+        as `FRI|bent` has a 1 for each of its classes.
+
+    Raises:
+        InputError: The selection is empty, or would train on test or unlabelled sources.
     """
     if not len(records):
         raise InputError("there are no sources to make a dataset of")
@@ -57,13 +70,19 @@ def make_dataset(
         def view(images: tf.Tensor, noise: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, ...]:
             return upright_views(preprocessing.clip(images, noise, ops), views), labels
 
-        batches = ImageStream(records, views, None).read(records.labels).batch(batch_size)
+        batches = images_in_order(records, views.reach).batch(batch_size)
         batches = batches.map(view, tf.data.AUTOTUNE)
     else:
         batches = _augmented(records, views, batch_size, seed, steps)
     count = math.ceil(epoch_size(records, views) / batch_size) if steps is None else len(steps)
-    batches = batches.map(lambda images, labels: (images, tf.one_hot(labels, len(records.classes))))
+    batches = batches.map(lambda images, labels: (images, label_rows(labels, records)))
     return ready_to_fit(batches, count)
+
+
+def label_rows(labels: tf.Tensor, records: Records) -> tf.Tensor:
+    """A row for each label, with 1 for each class that it allows. No label allows none."""
+    allowed = allowed_classes(records.classes, distinct_classes(records.classes))
+    return tf.one_hot(labels, len(records.classes)) @ allowed.astype(np.float32)
 
 
 def ready_to_fit(batches: tf.data.Dataset, count: int) -> tf.data.Dataset:

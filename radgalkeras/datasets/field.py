@@ -1,16 +1,14 @@
 """Chooses how much sky a network sees, so that no survey needs a setting of its own."""
 
 import dataclasses
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from radgalkeras.datasets.image_stream import levelled_images
+from radgalkeras.views.views import Views
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.surveys import beam_in_pixels
 from tfrecords_builder.records.reader import Records
-
-if TYPE_CHECKING:
-    from radgalkeras.views.views import Views
 
 _SAMPLE = 500
 _ENCLOSED_SHARE = 0.95
@@ -25,6 +23,13 @@ def fit_views(views: Views, records: Records) -> Views:
     In a stack of many images the sources pile up in the centre, while their neighbours spread
     into an even floor, which is left out. Views that add noise or neighbours also get the beam,
     and any shift reaches at least a pixel.
+
+    Args:
+        views: Views, with or without a field.
+        records: The training sources.
+
+    Returns:
+        The same views, with their field in pixels.
     """
     if views.light.dim or views.light.neighbours:
         beam = beam_in_pixels(records.manifest.beam, records.manifest.pixel_scale)
@@ -39,7 +44,7 @@ def _usual_field(records: Records, polar: bool) -> int:
     sample = records.sample(_SAMPLE)
     side = records.manifest.field // 2 * 2
     stack = np.zeros((side, side))
-    for image, noise in zip(sample.iter_images(), sample.clip_noise, strict=True):
+    for image, noise in levelled_images(sample):
         clipped = preprocessing.clip(preprocessing.fit_square(image, side), noise)
         stack += preprocessing.scale(clipped).mean(axis=-1)
     axis = np.arange(side) - (side - 1) / 2

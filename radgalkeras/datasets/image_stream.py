@@ -1,5 +1,6 @@
 """Reads records into `tf.data`, one image at a time, holding no more than the views need."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,93 +8,140 @@ import tensorflow as tf
 from keras import ops
 
 from radgalkeras.views.views import Views, shrink
-from tfrecords_builder.imaging import matching
+from tfrecords_builder.imaging import matching, preprocessing
 from tfrecords_builder.records.reader import Records
 
-_CACHE_BYTES = 400_000_000
+_CACHE_BYTES = 800_000_000
 _SHUFFLE_BYTES = 200_000_000
 _SHARDS_AT_ONCE = 8
-_NOT_SELECTED = -2
+_NOT_SELECTED = -1
 _FEATURES = {
     "image": tf.io.FixedLenFeature((), tf.string),
     "side": tf.io.FixedLenFeature((), tf.int64),
-    "noise": tf.io.FixedLenFeature((), tf.float32),
-    "noiseless": tf.io.FixedLenFeature((), tf.int64),
 }
 
 
+def levelled_images(records: Records) -> Iterator[tuple[np.ndarray, float]]:
+    """Each image less its background, and the noise to clip it at, as a classifier takes them."""
+    for image in records.iter_images():
+        yield preprocessing.level(image) if records.manifest.pixels == "float" else (image, 0.0)
+
+
+def images_in_order(records: Records, side: int) -> tf.data.Dataset:
+    """Each source's central square, noise and label, in the order of the selection."""
+
+    def sources() -> Iterator[tuple[np.ndarray, float, int]]:
+        for (image, noise), label in zip(levelled_images(records), records.labels, strict=True):
+            yield np.nan_to_num(preprocessing.fit_square(image, side, 0)), noise, label
+
+    shape = (side, side, records.manifest.channels)
+    kinds = tf.TensorSpec(shape), tf.TensorSpec(()), tf.TensorSpec((), tf.int32)
+    return tf.data.Dataset.from_generator(sources, output_signature=kinds)
+
+
 class ImageStream:
-    """The sources of `records`, shuffled if there is a `seed`, and cached if they fit.
+    """The sources of `records`, shuffled by `seed`, and cached if they fit.
+
+    A source that the selection holds several times comes as many times in each pass.
 
     Attributes:
-        shrunk: For training, colour images come as uint8, already reduced by this block.
+        shrunk: Colour images come as uint8, already reduced by this block.
         buffer: How many sources are shuffled at a time.
     """
 
-    def __init__(self, records: Records, views: Views, seed: int | None) -> None:
+    def __init__(self, records: Records, views: Views, seed: int) -> None:
         self._records, self._seed = records, seed
+        places = np.stack([records.index["shard"], records.index["row"]], axis=1)
+        _, self._first, self._repeats = np.unique(
+            places, axis=0, return_index=True, return_counts=True
+        )
+        self._distinct = records[self._first]
         channels = records.manifest.channels
         self._side = min(views.reach, records.manifest.side)
-        self.shrunk = views.block(channels) if channels == 3 and seed is not None else None
+        self.shrunk = views.block(channels) if channels == 3 else None
         each = channels * self._side**2 * (1 / self.shrunk**2 if self.shrunk else 4)
-        fits = len(records) * each <= _CACHE_BYTES
-        self.buffer = len(records) if fits else int(_SHUFFLE_BYTES / each)
+        self._is_held = len(self._distinct) * each <= _CACHE_BYTES
+        self.buffer = len(records) if self._is_held else int(_SHUFFLE_BYTES / each)
 
     def read(self, tags: np.ndarray) -> tf.data.Dataset:
-        """Each source's unclipped image, the noise to clip it at, and its number in `tags`."""
-        records, seed = self._records, self._seed
-        numbers, shard = np.unique(records.index["shard"], return_inverse=True)
-        table = np.full((len(numbers), records.index["row"].max() + 1), _NOT_SELECTED, np.int32)
-        table[shard, records.index["row"]] = tags
-        paths = [str(records.shards[number]) for number in numbers]
-        shards = tf.data.Dataset.from_tensor_slices((paths, table))
-        is_held = self.buffer == len(records)
-        threads = tf.data.AUTOTUNE if self.shrunk else None  # Only large pictures repay them.
-        if seed is None or is_held:
-            sources = shards.flat_map(_selected).map(self._decode, threads)
-        else:
-            rows = shards.shuffle(len(paths), seed).interleave(_selected, _SHARDS_AT_ONCE)
-            sources = rows.map(self._decode, threads)
-        sources = sources.cache() if is_held else sources
-        sources = sources if seed is None else sources.shuffle(self.buffer, seed)
-        return self._with_noise(sources) if records.index["noiseless"].any() else sources
+        """Each source's levelled image, the noise to clip it at, and its number in `tags`."""
+        distinct = self._distinct
+        backgrounds, noises = map(tf.constant, _skies(distinct))
+        tags, repeats = tf.constant(tags[self._first], tf.int32), tf.constant(self._repeats)
 
-    def _decode(self, record: tf.Tensor, tag: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        def decode(record: tf.Tensor, source: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            return self._decode(record, backgrounds[source]), source
+
+        def repeated(image: tf.Tensor, source: tf.Tensor) -> tf.data.Dataset:
+            return tf.data.Dataset.from_tensors((image, source)).repeat(repeats[source])
+
+        threads = tf.data.AUTOTUNE if self.shrunk else None  # Only large pictures repay them.
+        sources = self._stored().map(decode, threads)
+        if self._is_held:
+            sources = sources.cache()
+        if len(distinct) < len(self._records):
+            sources = sources.flat_map(repeated)
+        sources = sources.shuffle(self.buffer, self._seed)
+        if distinct.index["noiseless"].any():
+            sources = self._with_noise(sources)
+        return sources.map(lambda image, source: (image, noises[source], tags[source]))
+
+    def _stored(self) -> tf.data.Dataset:
+        """Each distinct source's record, and its number among them."""
+        index = self._distinct.index
+        numbers, shard = np.unique(index["shard"], return_inverse=True)
+        table = np.full((len(numbers), index["row"].max() + 1), _NOT_SELECTED, np.int32)
+        table[shard, index["row"]] = np.arange(len(shard))
+        paths = [str(self._records.shards[number]) for number in numbers]
+        shards = tf.data.Dataset.from_tensor_slices((paths, table))
+        if self._is_held:
+            return shards.flat_map(_selected)
+        return shards.shuffle(len(paths), self._seed).interleave(_selected, _SHARDS_AT_ONCE)
+
+    def _decode(self, record: tf.Tensor, background: tf.Tensor) -> tf.Tensor:
         manifest, side = self._records.manifest, self._side
         features = tf.io.parse_single_example(record, _FEATURES)
         if manifest.pixels == "float":
             shape = (features["side"], features["side"], 1)
             image = tf.reshape(tf.io.decode_raw(features["image"], tf.float32), shape)
-            image, noise = tf.where(tf.math.is_finite(image), image, 0.0), features["noise"]
+            image = tf.where(tf.math.is_finite(image), image - background, 0.0)
         else:
-            image, noise = decode_picture(features["image"], manifest.channels), 0.0
+            image = decode_picture(features["image"], manifest.channels)
         image = tf.image.resize_with_crop_or_pad(image, side, side)
         image = tf.ensure_shape(image, (side, side, manifest.channels))
         if self.shrunk:
-            image = tf.cast(shrink(image[None], self.shrunk)[0] + 0.5, tf.uint8)
-        if self._records.index["noiseless"].any():
-            return image, noise, tag, features["noiseless"]
-        return image, noise, tag
+            return tf.cast(shrink(image[None], self.shrunk)[0] + 0.5, tf.uint8)
+        return image
 
     def _with_noise(self, sources: tf.data.Dataset) -> tf.data.Dataset:
-        """Give beam-matched images their survey's noise, fresh on each pass if there is a seed."""
-        kernel, seed = self._records.noise_kernel(self._side), self._seed
+        """Give beam-matched images their survey's noise, fresh on each pass."""
+        index, kernel = self._distinct.index, self._records.noise_kernel(self._side)
+        missing = tf.constant(index["noise"] * index["noiseless"])
 
-        def observe(source: Any, noise_seed: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            image, noise, tag, noiseless = source
-            white = tf.random.stateless_normal(kernel.shape[1:] * 2, [noise_seed, 0])
-            image += noise * tf.cast(noiseless, tf.float32) * matching.correlate(white, kernel, ops)
-            return image, noise, tag
+        def observe(stored: Any, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            image, source = stored
+            white = tf.random.stateless_normal(kernel.shape[1:] * 2, [seed, 0])
+            return image + missing[source] * matching.correlate(white, kernel, ops), source
 
-        seeds = tf.data.Dataset.counter()  # Random ones would also follow the global seed.
-        if seed is not None:
-            seeds = tf.data.Dataset.random(seed, rerandomize_each_iteration=True)
+        seeds = tf.data.Dataset.random(self._seed, rerandomize_each_iteration=True)
         return tf.data.Dataset.zip(sources, seeds).map(observe)
 
 
-def _selected(path: tf.Tensor, tags: tf.Tensor) -> tf.data.Dataset:
-    rows = tf.data.TFRecordDataset(path), tf.data.Dataset.from_tensor_slices(tags)
-    return tf.data.Dataset.zip(rows).filter(lambda _, tag: tag != _NOT_SELECTED)
+def _skies(records: Records) -> tuple[np.ndarray, np.ndarray]:
+    """Each stored image's background and noise. A picture was levelled and clipped before that."""
+    backgrounds, noises = np.zeros((2, len(records)), np.float32)
+    if records.manifest.pixels == "float":
+        is_matched = records.index["noiseless"]
+        noises[is_matched] = records.index["noise"][is_matched]
+        images = records[~is_matched].iter_images()
+        for row, image in zip(np.flatnonzero(~is_matched), images, strict=True):
+            backgrounds[row], noises[row] = preprocessing.measure_sky(image)
+    return backgrounds, noises
+
+
+def _selected(path: tf.Tensor, sources: tf.Tensor) -> tf.data.Dataset:
+    rows = tf.data.TFRecordDataset(path), tf.data.Dataset.from_tensor_slices(sources)
+    return tf.data.Dataset.zip(rows).filter(lambda _, source: source != _NOT_SELECTED)
 
 
 def decode_picture(encoded: tf.Tensor, channels: int) -> tf.Tensor:

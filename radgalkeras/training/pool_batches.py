@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from radgalkeras.datasets.batches import draw_views, ready_to_fit, seeded_batches
+from radgalkeras.datasets.batches import draw_views, label_rows, ready_to_fit, seeded_batches
 from radgalkeras.datasets.image_stream import ImageStream
 from radgalkeras.ssl.base import SemiSupervised
 from radgalkeras.training.recipes import Recipe
@@ -21,11 +21,23 @@ def make_ssl_dataset(
     steps: range,
     seed: int = 0,
 ) -> tf.data.Dataset:
-    """These `steps` of an endless run of `(views, one-hot labels)`, with the views `method` needs.
+    """Make batches of labelled and unlabelled views, for a semi-supervised method's `fit`.
 
-    `views` maps "labelled" to `(batch, ...)`, "weak" and "strong" to tuples of
-    `(batch, ratio, ...)`, and "slots" to the unlabelled images' rows in `pool`. All start with the
-    same axis, so that a strategy can share them out.
+    Args:
+        labelled: The training sources that have a label.
+        pool: The sources to learn from without one.
+        recipe: Gives the weak and the strong views, the batch size and the unlabelled ratio.
+        method: One of `SSL_METHODS`, which says how many views of each kind it needs.
+        steps: Which batches of an endless run to give.
+        seed: Fixes the order and the random changes.
+
+    Returns:
+        Pairs of views and one-hot labels. The views map "labelled" to `(batch, ...)`, "weak" and
+        "strong" to tuples of `(batch, ratio, ...)`, and "slots" to the unlabelled images' rows in
+        `pool`. All start with the same axis, so that a strategy can share them out.
+
+    Raises:
+        InputError: A source is from the test part, or a `labelled` one has no label.
     """
     if "test" in {*labelled.index["split"], *pool.index["split"]} or labelled.labels.min() < 0:
         raise InputError("select labelled training sources, and a pool with no test source")
@@ -48,7 +60,7 @@ def make_ssl_dataset(
             for number, (name, kind) in enumerate(kinds):
                 drawn = draw_views(images, kind, batch_seed + 7919 * number, 0.0, noise, shrunk)
                 views[name] += (tf.reshape(drawn, (size, ratio, *drawn.shape[1:])),)
-        return views, tf.one_hot(labels, len(labelled.classes))
+        return views, label_rows(labels, labelled)
 
     if kinds:
         unknown = seeded_batches(

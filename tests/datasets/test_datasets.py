@@ -6,6 +6,7 @@ import pytest
 import radgalkeras as rg
 from radgalkeras.datasets import batches as datasets
 from radgalkeras.datasets import image_stream
+from tests.helpers import galaxy, write_fits
 from tfrecords_builder.records import writer
 
 VIEWS = rg.Views(16, 60)
@@ -65,3 +66,32 @@ def test_the_papers_rotations_balance_the_classes(records):
 def test_test_sources_are_not_trained_on_by_accident(records):
     with pytest.raises(rg.InputError, match="would mix test and train"):
         rg.make_dataset(records, VIEWS)
+
+
+def test_a_selection_keeps_its_order_and_its_repeats(records):
+    train, rows = records["train"], np.array([9, 2, 2, 30, 0])
+    whole, chosen = (
+        arrays(rg.make_dataset(each, VIEWS.upright())) for each in (train, train[rows])
+    )
+    np.testing.assert_array_equal(chosen[0], whole[0][rows])
+    np.testing.assert_array_equal(chosen[1], whole[1][rows])
+    mirrored = arrays(rg.make_dataset(train[rows], dataclasses.replace(VIEWS.upright(), flip=True)))
+    light = [np.sort(images.sum(axis=(1, 2, 3))) for images in (mirrored[0], chosen[0])]
+    np.testing.assert_allclose(*light, rtol=1e-3)
+
+
+def test_training_views_ignore_an_offset_and_the_units(tmp_path):
+    def views_of(name, image):
+        file = write_fits(tmp_path / name / "train" / "FRI" / "a.fits", image)
+        records = rg.build_records(file.parents[2], tmp_path / f"{name}-records")
+        return [arrays(rg.make_dataset(records, each))[0] for each in (VIEWS, VIEWS.upright())]
+
+    image = galaxy()
+    np.testing.assert_allclose(views_of("a", image), views_of("b", 40 * (image + 0.003)), atol=1e-3)
+
+
+def test_a_partial_label_allows_each_of_its_classes(records):
+    manifest = dataclasses.replace(records.manifest, classes=["FRI|bent", "FRII"])
+    train = dataclasses.replace(records, manifest=manifest)["train"]
+    _, labels = arrays(rg.make_dataset(train, VIEWS.upright()))
+    np.testing.assert_array_equal(labels, np.array([[1, 0, 1], [0, 1, 0]])[train.labels])
