@@ -4,7 +4,6 @@ import dataclasses
 
 import numpy as np
 
-from radgalkeras.datasets.image_stream import levelled_images
 from radgalkeras.views.views import Views
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.surveys import beam_in_pixels
@@ -31,7 +30,7 @@ def fit_views(views: Views, records: Records) -> Views:
     Returns:
         The same views, with their field in pixels.
     """
-    if views.light.dim or views.light.neighbours:
+    if views.light.needs_beam:
         beam = beam_in_pixels(records.manifest.beam, records.manifest.pixel_scale)
         views = dataclasses.replace(views, light=dataclasses.replace(views.light, beam=beam))
     field = views.field or _usual_field(records, views.polar)
@@ -44,7 +43,7 @@ def _usual_field(records: Records, polar: bool) -> int:
     sample = records.sample(_SAMPLE)
     side = records.manifest.field // 2 * 2
     stack = np.zeros((side, side))
-    for image, noise in levelled_images(sample):
+    for image, noise in zip(sample.iter_levelled(), sample.clip_noise, strict=True):
         clipped = preprocessing.clip(preprocessing.fit_square(image, side), noise)
         stack += preprocessing.scale(clipped).mean(axis=-1)
     axis = np.arange(side) - (side - 1) / 2

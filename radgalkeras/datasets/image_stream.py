@@ -11,7 +11,7 @@ from radgalkeras.views.views import Views, shrink
 from tfrecords_builder.imaging import matching, preprocessing
 from tfrecords_builder.records.reader import Records
 
-_CACHE_BYTES = 800_000_000
+_CACHE_BYTES = 1_200_000_000
 _SHUFFLE_BYTES = 200_000_000
 _SHARDS_AT_ONCE = 8
 _NOT_SELECTED = -1
@@ -21,17 +21,12 @@ _FEATURES = {
 }
 
 
-def levelled_images(records: Records) -> Iterator[tuple[np.ndarray, float]]:
-    """Each image less its background, and the noise to clip it at, as a classifier takes them."""
-    for image in records.iter_images():
-        yield preprocessing.level(image) if records.manifest.pixels == "float" else (image, 0.0)
-
-
 def images_in_order(records: Records, side: int) -> tf.data.Dataset:
     """Each source's central square, noise and label, in the order of the selection."""
 
     def sources() -> Iterator[tuple[np.ndarray, float, int]]:
-        for (image, noise), label in zip(levelled_images(records), records.labels, strict=True):
+        known = records.iter_levelled(), records.clip_noise, records.labels
+        for image, noise, label in zip(*known, strict=True):
             yield np.nan_to_num(preprocessing.fit_square(image, side, 0)), noise, label
 
     shape = (side, side, records.manifest.channels)
@@ -66,7 +61,7 @@ class ImageStream:
     def read(self, tags: np.ndarray) -> tf.data.Dataset:
         """Each source's levelled image, the noise to clip it at, and its number in `tags`."""
         distinct = self._distinct
-        backgrounds, noises = map(tf.constant, _skies(distinct))
+        backgrounds, noises = map(tf.constant, (distinct.index["background"], distinct.clip_noise))
         tags, repeats = tf.constant(tags[self._first], tf.int32), tf.constant(self._repeats)
 
         def decode(record: tf.Tensor, source: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -125,18 +120,6 @@ class ImageStream:
 
         seeds = tf.data.Dataset.random(self._seed, rerandomize_each_iteration=True)
         return tf.data.Dataset.zip(sources, seeds).map(observe)
-
-
-def _skies(records: Records) -> tuple[np.ndarray, np.ndarray]:
-    """Each stored image's background and noise. A picture was levelled and clipped before that."""
-    backgrounds, noises = np.zeros((2, len(records)), np.float32)
-    if records.manifest.pixels == "float":
-        is_matched = records.index["noiseless"]
-        noises[is_matched] = records.index["noise"][is_matched]
-        images = records[~is_matched].iter_images()
-        for row, image in zip(np.flatnonzero(~is_matched), images, strict=True):
-            backgrounds[row], noises[row] = preprocessing.measure_sky(image)
-    return backgrounds, noises
 
 
 def _selected(path: tf.Tensor, sources: tf.Tensor) -> tf.data.Dataset:

@@ -12,6 +12,14 @@ def paper_network(classes: int = 2, size: int = PAPER_FIELD, channels: int = 1) 
 
     The table's 249,998 parameters imply "same" padding and no bias in the last three convolutions.
     Keras's default initialiser is the paper's Xavier.
+
+    Args:
+        classes: The number of probabilities that it gives.
+        size: The side of its views, in pixels.
+        channels: 1 for radio images, and 3 for colour pictures.
+
+    Returns:
+        An untrained, uncompiled functional model.
     """
     views = keras.Input((size, size, channels), name="views")
     x = ConvBlock(6, 11, pool_size=2, name="conv1")(views)

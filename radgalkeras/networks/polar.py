@@ -32,7 +32,16 @@ class OwnLight(layers.Layer):
 
 
 def polar_network(classes: int = 2, size: int = 24, channels: int = 1) -> keras.Model:
-    """Six convolutions that wrap around in angle, a mean over the view, and one dense layer."""
+    """Six convolutions that wrap around in angle, a mean over the view, and one dense layer.
+
+    Args:
+        classes: The number of probabilities that it gives.
+        size: The number of rings of its polar views, a multiple of 8.
+        channels: 1 for radio images, and 3 for colour pictures.
+
+    Returns:
+        An untrained, uncompiled functional model.
+    """
     if size % _TOTAL_STRIDE:
         raise InputError(f"a polar network's size must be a multiple of 8, not {size}")
     views = keras.Input((size, 2 * size, channels), name="views")

@@ -25,7 +25,16 @@ class RadialChannels(layers.Layer):
 
 
 def strided_network(classes: int = 2, size: int = 80, channels: int = 1) -> keras.Model:
-    """Seven convolutions, a mean over the image, and one dense layer."""
+    """Seven convolutions, a mean over the image, and one dense layer.
+
+    Args:
+        classes: The number of probabilities that it gives.
+        size: The side of its views, in pixels.
+        channels: 1 for radio images, and 3 for colour pictures.
+
+    Returns:
+        An untrained, uncompiled functional model.
+    """
     views = keras.Input((size, size, channels), name="views")
     x = RadialChannels(name="radial")(views)
     for number, (filters, strides) in enumerate(_FILTERS_AND_STRIDES, 1):

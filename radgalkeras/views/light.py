@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 from keras import ops
+from scipy import ndimage
 
 from radgalkeras.views.draws import Draws
 from radgalkeras.views.resampling import EACH_IMAGE, pixel_axes, spot
@@ -15,16 +16,20 @@ from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA, USUAL_BEAM_PIXELS
 
 _FAINTEST = 20.0  # The peak signal-to-noise down to which a source is dimmed.
 _RANGE_OF_8_BITS = 255 * preprocessing.CLIP_SIGMAS
-_NOISE_ROWS = 1024
+_SHEET_ROWS = 1024
+_CROWD_PER_SQUARE_BEAM = 0.03  # About as many as the EMU survey has above 3 sigma.
+_BRIGHTEST_IN_CROWD = 300.0
 
 
 @dataclasses.dataclass(frozen=True)
 class Light:
-    """The first three suit radio images. The rest are the largest changes, either way, of a view.
+    """The first five suit radio images. The rest are the largest changes, either way, of a view.
 
     Attributes:
         dim: The share of sources that are dimmed into fresh noise, so brightness is no clue.
         neighbours: The share that get an unrelated source, up to 12 times as bright, beyond them.
+        crowd: The share that get the many faint points of a deep survey around them.
+        logarithmic: The share that are shown on a logarithmic scale, as some pictures are.
         beam: The FWHM of that noise and those sources, in pixels. `fit_views` sets it.
         gamma: The logarithm of a power, which changes the dynamic range.
         brightness, contrast, saturation: Factors about 1.
@@ -43,6 +48,12 @@ class Light:
     hue: float = 0.0
     tint: float = 0.0
     grain: float = 0.0
+    crowd: float = 0.0
+    logarithmic: float = 0.0
+
+    @property
+    def needs_beam(self) -> bool:
+        return bool(self.dim or self.neighbours or self.crowd)
 
 
 UNCHANGED = Light()
@@ -51,7 +62,7 @@ UNCHANGED = Light()
 def degrade(images: Array, noise: Array, light: Light, field: int, draws: Draws) -> Array:
     """Dim the images and add neighbours, as `light` says, and then clip them."""
     noise = ops.reshape(ops.cast(noise, "float32"), (-1, 1, 1, 1))
-    if light.dim or light.neighbours:
+    if light.needs_beam:
         peak = ops.maximum(ops.max(images, **EACH_IMAGE), 1e-20)
         level = ops.where(noise > 0, noise, peak / _RANGE_OF_8_BITS)
     if light.neighbours:
@@ -60,7 +71,12 @@ def degrade(images: Array, noise: Array, light: Light, field: int, draws: Draws)
         deeper = ops.power(ops.maximum(peak / level / _FAINTEST, 1.0), draws.between(0, 1))
         total = ops.where(draws.chance(light.dim) > 0, level * deeper, noise)
         fresh = total * ops.sqrt(ops.relu(1 - ops.square(noise / ops.maximum(total, 1e-30))))
-        images, noise = images + fresh * _unit_noise(images.shape[1], light.beam, draws), total
+        grain = _cut(_noise_sheet(images.shape[1], light.beam), draws)
+        sign = 2 * draws.chance(0.5) - 1
+        images, noise = images + fresh * sign * grain, total
+    if light.crowd:
+        points = ops.maximum(noise, level) * _cut(_crowd_sheet(images.shape[1], light.beam), draws)
+        images += draws.chance(light.crowd) * ops.minimum(points, 2 * peak)
     return preprocessing.clip(images, noise[:, 0, 0, 0], ops)
 
 
@@ -86,18 +102,28 @@ def _neighbours(
 
 
 @functools.cache
-def _noise_sheet(rows: int, beam: float) -> np.ndarray:
-    kernel = matching.noise_kernel(rows, beam)
+def _noise_sheet(side: int, beam: float) -> np.ndarray:
+    """A long strip of beam-correlated noise, of deviation 1."""
+    kernel = matching.noise_kernel(_SHEET_ROWS + side, beam)
     white = np.random.default_rng(0).standard_normal(kernel.shape[1:] * 2, np.float32)
-    return matching.correlate(white, kernel)
+    return matching.correlate(white, kernel)[:, :side]
 
 
-def _unit_noise(side: int, beam: float, draws: Draws) -> Array:
-    """Beam-correlated noise, cut from one long sheet, which is far quicker than drawing it."""
-    sheet = _noise_sheet(_NOISE_ROWS + side, beam)[:, :side]
-    first = ops.cast(draws.between(0, _NOISE_ROWS), "int32")[:, :, 0, 0]
-    sign = 2 * draws.chance(0.5) - 1
-    return sign * ops.take(sheet, first + np.arange(side, dtype=np.int32), axis=0)
+@functools.cache
+def _crowd_sheet(side: int, beam: float) -> np.ndarray:
+    """A long strip of points, in sigmas. As in the sky, twice as bright is half as common."""
+    rng, sigma = np.random.default_rng(0), beam / FWHM_PER_SIGMA
+    sheet = np.zeros((_SHEET_ROWS + side, side), np.float32)
+    count = round(_CROWD_PER_SQUARE_BEAM * sheet.size / beam**2)
+    peaks = np.minimum(preprocessing.CLIP_SIGMAS / rng.uniform(1e-6, 1, count), _BRIGHTEST_IN_CROWD)
+    sheet.flat[rng.integers(sheet.size, size=count)] = peaks * 2 * math.pi * sigma**2
+    return ndimage.gaussian_filter(sheet, sigma)[..., None]
+
+
+def _cut(sheet: np.ndarray, draws: Draws) -> Array:
+    """A square of a long sheet for each image, which is far quicker than drawing a fresh one."""
+    first = ops.cast(draws.between(0, _SHEET_ROWS), "int32")[:, :, 0, 0]
+    return ops.take(sheet, first + np.arange(sheet.shape[1], dtype=np.int32), axis=0)
 
 
 def retouch(views: Array, light: Light, draws: Draws) -> Array:
@@ -121,6 +147,10 @@ def retouch(views: Array, light: Light, draws: Draws) -> Array:
         views = grey + chroma * factor(light.saturation)
     if light.tint:
         views *= factor(light.tint, (1, 1, views.shape[-1]))
+    if light.logarithmic:
+        depth = ops.power(10.0, draws.between(0.7, 2.7))
+        stretched = ops.log1p(depth * views) / ops.log1p(depth)
+        views += draws.chance(light.logarithmic) * (stretched - views)
     if light.gamma:
         views = ops.power(ops.relu(views), ops.exp(draws.between(-light.gamma, light.gamma)))
     if light.grain:

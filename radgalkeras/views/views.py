@@ -87,8 +87,10 @@ class Views:
 
     def block(self, channels: int) -> int:
         """The side of the blocks of pixels to average, lest sampling step over a hot spot."""
-        finest = 3.2 * _oversampling(self, channels) if self.polar else 2
-        return math.ceil(self.fixed_field / self.size / finest)
+        pixels_a_cell = self.fixed_field / self.size
+        # A polar view's inner rings are finer than its mean, so it must keep more of the detail.
+        most_a_cell = 3.2 * _oversampling(self, channels) if self.polar else 2
+        return math.ceil(pixels_a_cell / most_a_cell)
 
 
 def upright_views(images: Array, views: Views) -> Array:
@@ -130,15 +132,14 @@ def random_views(
         return shrink(degrade(pixels, noise, views.light, views.fixed_field, draws), block)
 
     def place() -> Array:
+        scale = ops.exp(draws.between(-1, 1) * math.log1p(views.zoom))
         angle = ops.reshape(ops.cast(degrees, "float32"), (-1, 1, 1, 1)) * (math.pi / 180)
-        return _sample(
-            ops.cast(observed, "float32"),
-            views,
-            field * ops.exp(draws.between(-1, 1) * math.log1p(views.zoom)),
-            angle=angle + draws.between(-math.pi, math.pi) if views.rotation == "random" else angle,
-            mirror=ops.where(draws.between(0, 1) < 0.5, -1.0, 1.0) if views.flip else 1.0,
-            shift=tuple(draws.between(-1, 1) * views.shift * field for _ in "yx"),
-        )
+        if views.rotation == "random":
+            angle += draws.between(-math.pi, math.pi)
+        mirror = 1 - 2 * draws.chance(0.5) if views.flip else 1.0
+        shift = tuple(draws.between(-1, 1) * views.shift * field for _ in "yx")
+        pixels = ops.cast(observed, "float32")
+        return _sample(pixels, views, field * scale, angle=angle, mirror=mirror, shift=shift)
 
     observed = run(observe)
     placed = run(place)
@@ -157,7 +158,8 @@ def _sample(images: Array, views: Views, field: Array, **placing: Array) -> Arra
 
 def _finish(samples: Array, views: Views) -> Array:
     cell = samples.shape[1] // views.size
-    return preprocessing.scale(ops.average_pool(samples, cell) if cell > 1 else samples, ops)
+    means = ops.average_pool(samples, cell, cell) if cell > 1 else samples
+    return preprocessing.scale(means, ops)
 
 
 def shrink(images: Array, block: int) -> Array:

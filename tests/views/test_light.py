@@ -3,6 +3,7 @@ import colorsys
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy import ndimage
 
 import radgalkeras as rg
 from radgalkeras.views.draws import Draws
@@ -28,6 +29,23 @@ def test_neighbours_leave_the_source_alone():
     added = (crowded - IMAGES.clip(0)) / IMAGES.max()
     assert np.mean(added.max(axis=(1, 2, 3)) > 0.1) == pytest.approx(0.5, abs=0.1)
     assert added.max() > 8 and np.percentile(added[:, 70:80, 70:80].max(axis=(1, 2, 3)), 90) < 0.01
+
+
+def test_a_crowd_has_as_many_points_as_a_deep_survey():
+    sky = np.zeros((COUNT, 150, 150, 1), np.float32)
+    sky[:, 75, 75] = 1000
+    crowded = np.array(degrade(sky, 1.0, Light(crowd=0.5), 150, Draws(0, COUNT)))[..., 0]
+    is_peak = (crowded == ndimage.maximum_filter(crowded, (1, 3, 3))) & (crowded > 0)
+    counts = is_peak.sum(axis=(1, 2)) - 1
+    assert np.mean(counts > 0) == pytest.approx(0.5, abs=0.1)
+    assert counts[counts > 0].mean() == pytest.approx(0.03 * 50**2, rel=0.2)
+
+
+def test_a_logarithmic_scale_lifts_the_faint_light_and_keeps_the_ends():
+    levels = np.tile(np.float32([0, 0.1, 1])[:, None], (COUNT, 1, 1, 1))
+    shown = np.array(retouch(levels, Light(logarithmic=1.0), Draws(0, COUNT)))[:, 0, :, 0]
+    assert shown[:, [0, 2]] == pytest.approx(np.tile([0, 1], (COUNT, 1)), abs=1e-5)
+    assert [shown[:, 1].min(), shown[:, 1].max()] == pytest.approx([0.226, 0.633], abs=0.02)
 
 
 def test_hue_turns_by_up_to_its_share_and_keeps_the_grey():
