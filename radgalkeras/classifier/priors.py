@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import keras
 import numpy as np
 
 from radgalkeras.datasets.partial_labels import allowed_classes, distinct_classes
@@ -22,11 +23,18 @@ def class_shares(train: Records, copies: np.ndarray | int = 1) -> np.ndarray:
     return counts / counts.sum()
 
 
+def favour_rare_classes(network: keras.Model, shares: np.ndarray, power: float) -> None:
+    """Divide each class's odds by this power of its share, through the last layer's bias."""
+    last = [layer for layer in network.layers if layer.weights][-1]
+    if getattr(last, "use_bias", False):
+        last.bias.assign(last.bias - power * np.log(shares).astype(np.float32))
+
+
 def logit_adjusted(shown: np.ndarray, training: Mapping[str, Any]) -> list[float]:
     """The prior of a network that was shown these shares, given its card's `training`.
 
-    A semi-supervised run ends by dividing each class's odds by a power of its share.
+    A recipe's `logit_adjustment` is the power that `favour_rare_classes` was given.
     """
-    power = training.get("recipe", {}).get("logit_adjustment", 0) if "ssl" in training else 0
+    power = training.get("recipe", {}).get("logit_adjustment", 0)
     prior = shown ** (1 - power)
     return (prior / prior.sum()).tolist()

@@ -48,7 +48,12 @@ class SemiSupervised(keras.Model):
     cost: ClassVar[int] = 1  # Views with a gradient for each unlabelled image; it divides `ratio`.
 
     def __init__(
-        self, network: keras.Model, counts: Sequence[int], pool_size: int, steps: int, **kwargs: Any
+        self,
+        network: keras.Model,
+        counts: Sequence[float],
+        pool_size: int,
+        steps: int,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.averaged = copy_network(network)

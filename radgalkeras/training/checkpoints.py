@@ -1,5 +1,6 @@
 """Checkpoints from which a run goes on exactly as if it had not stopped."""
 
+import glob
 import hashlib
 import json
 import logging
@@ -16,6 +17,8 @@ from tfrecords_builder.util.paths import PathArg
 
 logger = logging.getLogger(__name__)
 
+_DIGITS = 12
+
 History = list[dict[str, float]]
 
 
@@ -25,12 +28,15 @@ class RunFiles:
     def __init__(self, model: Path | None, seed: int, kept: PathArg | None = None) -> None:
         self._model, self._seed, self._kept = model, seed, kept
         self._named: set[Path] = set()
+        self._explained: set[Path] = set()
 
     def of(self, network: keras.Model, settings: object, *parts: Records) -> Path | None:
         if not self._model:
             return None
         path = self._model.with_suffix(f".{self._digest(network, settings, parts)}.checkpoint")
         self._named.add(path)
+        if not path.exists():
+            self._explain_others(self._model)
         return path
 
     def of_pretraining(self, network: keras.Model, settings: object, pool: Records) -> Path | None:
@@ -42,6 +48,16 @@ class RunFiles:
         for path in self._named:
             path.unlink(missing_ok=True)
 
+    def _explain_others(self, model: Path) -> None:
+        found = model.parent.glob(f"{glob.escape(model.stem)}.{'?' * _DIGITS}.checkpoint")
+        for other in sorted(set(found) - self._named - self._explained):
+            self._explained.add(other)
+            logger.warning(
+                "%s is from a run with other records, settings or seed, so this one starts afresh. "
+                "Repeat that run to resume it, or delete the file.",
+                other,
+            )
+
     def _digest(self, network: keras.Model, settings: object, parts: Sequence[Records]) -> str:
         manifest, policies = parts[0].manifest, [layer.compute_dtype for layer in network.layers]
         shape = manifest.pixels, manifest.side, len(network.trainable_weights), policies
@@ -49,7 +65,7 @@ class RunFiles:
         names = ("digest", "label", "noise", "beam", "pixel_scale")
         for array in (*(part.index[n] for part in parts for n in names), *network.get_weights()):
             digest.update(array.tobytes())
-        return digest.hexdigest()[:12]
+        return digest.hexdigest()[:_DIGITS]
 
 
 def _state(network: keras.Model) -> list[keras.Variable]:

@@ -13,7 +13,7 @@ from radgalkeras.views.views import Views
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.surveys import beam_in_pixels
 from tfrecords_builder.records.reader import Records, join_records
-from tfrecords_builder.records.split import UNLABELLED, shuffle_keys, twins_of
+from tfrecords_builder.records.split import UNLABELLED, shuffle_keys
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.progress import tracked
 
@@ -42,6 +42,17 @@ def draw_labels(records: Records, count: int, seed: int = 0) -> Records:
     """The same records, with `count` training labels and no validation part. The rest are hidden.
 
     For one seed, a larger count keeps the labels of a smaller one.
+
+    Args:
+        records: Labelled records, with all of their parts.
+        count: How many labels to keep. The classes keep their shares, and each gets at least one.
+        seed: Fixes the draw.
+
+    Returns:
+        Records whose other training and validation sources are in the part "unlabelled".
+
+    Raises:
+        InputError: `count` is below the number of classes, or above the number of labels.
     """
     eligible = np.isin(records.index["split"], ("train", "validation"))
     classes = len(records.classes)
@@ -70,12 +81,7 @@ def gather_pool(
     if others is not None:
         pool = join_records([pool, others[others.index["split"] != "test"].unlabelled()])
         held_out.append(others["test"])
-    positions, digests = (
-        np.concatenate([part.index[name] for part in (pool, *held_out)])
-        for name in ("position", "digest")
-    )
-    is_held_out = np.arange(len(digests)) >= len(pool)
-    twins = twins_of(is_held_out, positions, digests, pool.manifest.separation)[: len(pool)]
+    twins = np.any([pool.twins_of(part) for part in held_out], axis=0)
     if twins.any():
         logger.warning("Left out %d unlabelled sources whose galaxy is held out.", twins.sum())
     pool = pool[~twins]
@@ -93,7 +99,7 @@ def _extended(pool: Records, training: Records, views: Views) -> Records:
     check = tf.function(source_checks.check_sources, input_signature=signature, autograph=False)
 
     def codes(records: Records) -> np.ndarray:
-        images = tracked(records.iter_images(), "Checking", len(records))
+        images = tracked(records.iter_levelled(), "Checking", len(records))
         beams = records.index["beam"] / records.index["pixel_scale"][:, None]
         beams, found = np.nan_to_num(beams, nan=beam).astype(np.float32), [np.empty(0, int)]
         for start in range(0, len(records), _BATCH):

@@ -5,11 +5,13 @@ import logging
 from functools import partial
 
 import keras
-import numpy as np
 
+from radgalkeras.classifier.priors import class_shares
 from radgalkeras.datasets.batches import make_dataset
+from radgalkeras.datasets.partial_labels import allowed_classes, distinct_classes
 from radgalkeras.ssl.base import SemiSupervised
 from radgalkeras.ssl.contrastive import Contrastive
+from radgalkeras.ssl.mixmatch import MixMatch
 from radgalkeras.training.checkpoints import History, RunFiles
 from radgalkeras.training.fitting import (
     fit_in_rounds,
@@ -20,6 +22,7 @@ from radgalkeras.training.fitting import (
 from radgalkeras.training.pool_batches import make_ssl_dataset
 from radgalkeras.training.recipes import Recipe
 from tfrecords_builder.records.reader import Records
+from tfrecords_builder.util.errors import InputError
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +40,7 @@ def fit_with_pool(
     files: RunFiles,
 ) -> History:
     """Train `network`, and leave it with the moving average of its weights."""
-    counts = np.bincount(training.labels, minlength=len(training.classes)).tolist()
+    counts = _label_counts(training, method)
     with naming_damage(training, validation, pool):
         if length := recipe.pretraining:
             logger.info("Pre-training on %d images.", len(pool))
@@ -59,7 +62,7 @@ def fit_with_pool(
             fit_in_rounds(model, batches, None, length, checkpoint, name="Pre-training")
 
         total = recipe.length(len(training))
-        checkpoint = files.of(network, (recipe, method), training, validation, pool)
+        checkpoint = files.of(network, (recipe.as_data(), method), training, validation, pool)
         learner = method(network, counts, len(pool), total)
         recipe.compile(learner, total)
         batches = partial(make_ssl_dataset, training, pool, recipe, learner, seed=seed)
@@ -71,12 +74,17 @@ def fit_with_pool(
             make_dataset, training, recipe.views, recipe.batch_size * recipe.ratio, seed
         )
         settle_statistics(network, shown, total)
-    last = [layer for layer in network.layers if layer.weights][-1]
-    if getattr(last, "use_bias", False):
-        last.bias.assign(
-            last.bias - recipe.logit_adjustment * np.log(np.divide(counts, sum(counts), dtype="f"))
-        )
     accepted = [count for name, count in history[-1].items() if name.startswith("accepted_")]
     if accepted and not any(accepted):
         logger.warning("No pseudo-label was accepted, so only the labels were used; train longer.")
     return history
+
+
+def _label_counts(training: Records, method: type[SemiSupervised]) -> list[float]:
+    """The labelled sources of each class. One with a partial label is shared among its classes."""
+    allowed = allowed_classes(training.classes, distinct_classes(training.classes))
+    if issubclass(method, MixMatch) and allowed.sum(axis=1).max() > 1:
+        raise InputError(
+            f"{method.__name__} blends labels, so it cannot take partial ones; use `ssl='dta'`"
+        )
+    return (class_shares(training) * len(training)).tolist()

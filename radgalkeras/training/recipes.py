@@ -2,11 +2,13 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 import keras
 
+from radgalkeras.networks import NETWORKS
 from radgalkeras.networks.losses import is_allowed, label_loss
 from radgalkeras.views.light import Light
 from radgalkeras.views.views import Views
@@ -21,7 +23,8 @@ class Recipe:
     """Plain data; vary one with `dataclasses.replace`.
 
     Attributes:
-        network: A key of `NETWORKS`.
+        network: "polar", "strided" or "paper", or your own function that makes a Keras model from
+            the number of classes, the views' size and the number of channels.
         optimizer: The name of a Keras optimiser.
         momentum: Nesterov momentum, for SGD.
         cosine: Whether the learning rate warms up briefly and then falls to zero.
@@ -31,12 +34,12 @@ class Recipe:
         strong: The strong views of unlabelled images. `views` are the weak ones.
         ratio: Unlabelled images in a batch for each labelled one.
         pretraining: Steps of contrastive pre-training, where there are unlabelled images.
-        logit_adjustment: After such a run, each class's odds are divided by this power of its
-            share, since few labels leave the rare classes under-predicted.
+        logit_adjustment: After training, each class's odds are divided by this power of its
+            share, since a network under-predicts the classes of which it has few labels.
     """
 
     name: str
-    network: str
+    network: str | Callable[[int, int, int], keras.Model]
     views: Views
     optimizer: str
     learning_rate: float
@@ -59,6 +62,21 @@ class Recipe:
         if self.epochs:
             return self.epochs * batches
         return max(self.steps or 0, min(_PASSES * batches, self.most_steps or 0))
+
+    def new_network(self, classes: int, channels: int) -> keras.Model:
+        """An untrained network for this recipe's views."""
+        if callable(self.network):
+            return self.network(classes, self.views.size, channels)
+        if self.network not in NETWORKS:
+            raise InputError(
+                f"no network {self.network!r}; choose {', '.join(NETWORKS)}, or give a function"
+            )
+        return NETWORKS[self.network](classes, self.views.size, channels)
+
+    def as_data(self) -> dict[str, Any]:
+        """What a model's card holds of it. A network function is given by its name."""
+        name = self.network if isinstance(self.network, str) else _function_name(self.network)
+        return dataclasses.asdict(replace(self, network=name))
 
     def strong_views(self) -> Views:
         """`strong`, on the grid of the weak views and, unless it has its own, their field."""
@@ -84,6 +102,18 @@ class Recipe:
         )
 
 
+class RecipeChanges(TypedDict, total=False):
+    """The keywords of `choose_recipe` that `train` takes too."""
+
+    epochs: int | None
+    steps: int | None
+    field: int | None
+
+
+def _function_name(function: object) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
 def _jiang_views(smallest: int, largest: int, shift: int, jitter: float) -> Views:
     """Those of section 3.2, which gives the range of crops, and a shift in resized pixels."""
     field, zoom = 2 * round(math.sqrt(smallest * largest) / 2), math.sqrt(largest / smallest) - 1
@@ -91,6 +121,7 @@ def _jiang_views(smallest: int, largest: int, shift: int, jitter: float) -> View
     return Views(98, field, zoom=zoom, shift=shift / 98, light=light)
 
 
+_RADIO_LIGHT = Light(dim=0.4, neighbours=0.2, crowd=0.2, logarithmic=0.1, gamma=0.15)
 _RADIO_STRONG = Views(zoom=0.5, light=Light(dim=1.0, neighbours=0.5, gamma=0.3))
 _TANG = Recipe(
     "paper",
@@ -117,7 +148,7 @@ _JIANG = Recipe(
 _RADIO = Recipe(
     "default",
     network="polar",
-    views=Views(24, shift=0.01, polar=True, light=Light(dim=0.6, neighbours=0.3)),
+    views=Views(24, shift=0.01, polar=True, zoom=0.15, light=_RADIO_LIGHT),
     optimizer="AdamW",
     learning_rate=0.003,
     batch_size=32,
@@ -127,6 +158,7 @@ _RADIO = Recipe(
     most_steps=16_000,
     average_orientations=True,
     strong=_RADIO_STRONG,
+    logit_adjustment=0.5,
 )
 _COLOUR = replace(
     _RADIO,
@@ -137,6 +169,7 @@ _COLOUR = replace(
         zoom=0.6, shift=0.016, light=Light(gamma=0.3, saturation=0.6, tint=0.15, grain=0.03)
     ),
     pretraining=1000,
+    logit_adjustment=0.0,
 )
 
 
@@ -164,7 +197,21 @@ def choose_recipe(
     steps: int | None = None,
     field: int | None = None,
 ) -> Recipe:
-    """The recipe of this name for this kind of image and of learning, with any of these changes."""
+    """Give the recipe of this name for this kind of image and of learning.
+
+    Args:
+        recipe: "default", "quick" or "paper", or a `Recipe` that is only to be changed.
+        channels: 1 for radio images, and 3 for colour pictures.
+        has_pool: Whether there are unlabelled images to learn from too.
+        epochs, steps: Another length than the recipe's own.
+        field: The side, in pixels, of the central square that the network sees.
+
+    Returns:
+        The recipe, with those changes.
+
+    Raises:
+        InputError: The name is unknown, or the length is given twice or is not positive.
+    """
     if isinstance(recipe, str):
         if recipe not in RECIPES:
             raise InputError(f"no recipe {recipe!r}; choose {', '.join(RECIPES)}")

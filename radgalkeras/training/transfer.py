@@ -27,9 +27,16 @@ def transfer_network(
     """A copy of `parent`'s network, ready to compile and fit on other images.
 
     Args:
+        parent: A classifier, its file or shipped name, or a plain Keras model.
         method: "0" keeps all weights and trains them all. "A" keeps all, and trains only the
             dense layers. "B" keeps and freezes the convolutions, and starts the dense layers anew.
         classes: The new classes, in order. One that the parent knows keeps its output weights.
+
+    Returns:
+        An uncompiled Keras model, with `layer.trainable` set by the method.
+
+    Raises:
+        InputError: The method is unknown, or the network does not end in a dense layer.
     """
     method = choose_transfer(method)
     if isinstance(parent, keras.Model) and not isinstance(parent, Classifier):

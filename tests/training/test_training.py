@@ -43,6 +43,14 @@ def test_an_interrupted_run_ends_bit_for_bit_like_an_unbroken_one(records, tmp_p
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m.curves.png", "m.keras"]
 
 
+def test_a_checkpoint_of_another_run_is_named_and_kept(records, tmp_path, caplog):
+    with interrupted_training(rounds=2):
+        rg.train(records, tmp_path / "m.keras", steps=3)
+    (checkpoint,) = tmp_path.glob("*.checkpoint")
+    rg.train(records, tmp_path / "m.keras", steps=3, seed=1)
+    assert f"{checkpoint} is from a run with other" in caplog.text and checkpoint.exists()
+
+
 def test_folds_score_each_source_once_and_never_touch_the_test_part(records, monkeypatch):
     runs = []
 

@@ -111,3 +111,11 @@ def test_refusals(classifier, records):
     for cause, arguments in cases.items():
         with pytest.raises(rg.InputError, match=cause):
             rg.train(**{"records": records} | arguments)
+
+
+def test_a_child_does_not_validate_on_what_its_parent_learnt(classifier, records, caplog):
+    child = rg.train(records, parent=classifier, steps=2)
+    learnt = len(records["train"]) + len(records["validation"])
+    assert f"already seen {learnt} of these sources" in caplog.text
+    assert child.card.training["sources"] == learnt
+    assert "val_accuracy" not in child.card.training["history"][-1]
