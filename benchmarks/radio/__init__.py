@@ -1,0 +1,1 @@
+"""Trains and scores the `radio` model: `python -m benchmarks.radio --help`."""
