@@ -39,7 +39,7 @@ class Records:
         manifest: What the records say about themselves. Its counts are not those of a selection.
         shards: The TFRecord files.
         index: Arrays with one row a source: `id`, `split`, `label`, `position` (ICRS degrees),
-            `noise`, and the rest that docs/formats.md lists.
+            `noise`, and the rest that docs/records.md lists.
     """
 
     manifest: Manifest
