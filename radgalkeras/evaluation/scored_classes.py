@@ -84,7 +84,7 @@ class ScoredClasses:
 
 def _meanings(label: str, known: Sequence[str], vague: bool = True) -> list[str]:
     """The keys of the classes that a label allows. Unless `vague`, only those that it names."""
-    meanings = []
+    meanings: list[str] = []
     for part in label_parts(label_key(label)):
         others = () if part in known else _OTHER_NAMES.get(part, ())
         meanings += others if len(others) == 1 or (others and vague) else [part]

@@ -6,7 +6,7 @@ The records wait in spool files, because the split depends on what the images tu
 import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from tfrecords_builder.util.parallel import CHUNK, Engine
 from tfrecords_builder.util.progress import progress_bar
 
 _BY_BEAM_SHARE = 128 / 150  # The usual field of such a model, over that of records.
-_INDEXED = [
+_INDEXED: list[Any] = [
     ("position", "f8", 2),
     ("noise", "f4"),
     ("background", "f4"),
