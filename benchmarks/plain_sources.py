@@ -31,14 +31,15 @@ def rows_of(table, part):
 
 
 def real_skies(files):
-    """Cutouts of small sources, in units of the noise, with the source rolled to the corners."""
+    """Cutouts of small sources, in units of the noise, with the source rolled to an edge."""
     axis = np.arange(SIDE) - (SIDE - 1) / 2
     radius = np.hypot(axis[:, None], axis)
     for file in files:
         image, noise = preprocessing.level(fits.getdata(file).squeeze())
         is_whole = np.isfinite(image).all() and np.mean(image == np.median(image)) < 0.01
         if is_whole and image[(radius > 22) & (radius < 40)].max() < 5 * noise:
-            yield np.roll(image / noise, (SIDE // 2, SIDE // 2), (0, 1))
+            # Half a side each way would leave its outer lobes paired about the new centre.
+            yield np.roll(image / noise, (SIDE // 2, SIDE // 3), (0, 1))
 
 
 def simulated(kind, skies, rng):

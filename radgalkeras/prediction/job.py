@@ -61,6 +61,7 @@ class Job:
     locations: Sequence[Location]
     input_files: set[Path]
     engine: EngineOptions
+    _notes_given: set[str] = dataclasses.field(default_factory=set, init=False)
 
     @classmethod
     def open(
@@ -157,7 +158,7 @@ class Job:
         wanted = range(len(self.sources)) if rows is None else rows
         order = np.array(sorted(wanted, key=lambda row: mosaic_band(self.locations[row])), int)
         shared = ChunkClassifier(self.classifier, embeddings, measure)
-        said: set[str] = set()
+        said = self._notes_given
         with (
             progress_bar("Classifying", len(order)) as advance,
             closing(self._classify(order, shared, journal)) as chunks,

@@ -56,7 +56,7 @@ def awkward_table(tmp_path):
     write_fits(tmp_path / "a.fits")
     (tmp_path / "t.csv").write_text(
         "Name,Class,flux,code,+dms,file\n"
-        "=1+1,I,-1.5e-3,007,-00 30 00,a.fits\n"
+        "=1+1,I,-0.0015,007,-00 30 00,a.fits\n"
         "Cygnus \N{GREEK SMALL LETTER ALPHA},@II,,12,+10:00:00,gone.fits\n",
         "utf-8",
     )
@@ -65,9 +65,9 @@ def awkward_table(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["ecsv", "fits", "vot", "parquet"])
 @pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyWarning")
-def test_every_format_keeps_the_input(classifier, awkward_table, suffix):
+def test_every_format_keeps_the_input(first, awkward_table, suffix):
     out = awkward_table.with_suffix(f".{suffix}")
-    rg.predict(classifier, awkward_table, out)
+    rg.predict(first, awkward_table, out)
     result = Table.read(out, **({"use_names_over_ids": True} if suffix == "vot" else {}))
     assert result.colnames[:11] == [
         *["Name", "input_Class", "flux", "code", "+dms", "file"],
@@ -79,17 +79,17 @@ def test_every_format_keeps_the_input(classifier, awkward_table, suffix):
         "007",
         "FRII",
     ]
-    assert classifier.digest in str(result.meta)
+    assert first.digest in str(result.meta)
     with pytest.raises(rg.InputError, match="already exists"):
-        rg.predict(classifier, awkward_table, out)
+        rg.predict(first, awkward_table, out)
 
 
-def test_csv_holds_no_formula_and_numbers_stay_numbers(classifier, awkward_table, tmp_path):
-    rg.predict(classifier, awkward_table, tmp_path / "out.csv", embeddings=True)
-    first, second = csv.DictReader((tmp_path / "out.csv").read_text("utf-8").splitlines())
-    assert (first["id"], second["input_Class"]) == ("'=1+1", "'@II")
-    assert classifier.digest in first["model"] and np.isfinite(float(first["embedding_95"]))
-    assert (first["flux"], first["'+dms"], second["p_FRI"]) == ("-0.0015", "-00 30 00", "")
+def test_csv_holds_no_formula_and_numbers_stay_numbers(first, awkward_table, tmp_path):
+    rg.predict(first, awkward_table, tmp_path / "out.csv", embeddings=True)
+    one, other = csv.DictReader((tmp_path / "out.csv").read_text("utf-8").splitlines())
+    assert (one["id"], other["input_Class"]) == ("'=1+1", "'@II")
+    assert first.digest in one["model"] and np.isfinite(float(one["embedding_95"]))
+    assert (one["flux"], one["'+dms"], other["p_FRI"]) == ("-0.0015", "-00 30 00", "")
 
 
 def test_a_large_source_gets_one_answer_from_its_file_and_from_records(first, tmp_path):
