@@ -19,7 +19,7 @@ _WEIGHTS = {
     ("MiraBest", "bent"): 2,
     ("first_four", "bent"): 2,
     ("EMU", sets.FRI_OR_BENT): 2,
-    ("EMU", sets.NO_JETS): 1.5,
+    ("EMU", sets.NO_JETS): 2,
 }
 
 
@@ -93,7 +93,7 @@ def training_sample(data, work):
 
 def _weighted(name, records, repeats):
     weights = [_WEIGHTS.get((name, label), 1) for label in records.label_names]
-    return _repeated(records, np.ceil(repeats * np.array(weights)).astype(int))
+    return _repeated(records, repeats * np.array(weights))
 
 
 def _repeated(records, counts):
