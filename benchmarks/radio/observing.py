@@ -15,8 +15,8 @@ BEAM = USUAL_BEAM_PIXELS
 _FEWEST_BEAMS, _MOST_SMOOTHING = 4.5, 2.5  # A shape that is smoothed further loses its class.
 _FAINTEST_PEAK = 12.0
 _SHALLOWEST, _DEEPEST = 0.5, 6.0  # The logarithm of an island's peak over its edge.
-_POINTS, _PAIRS, _SIDELOBES = 0.2, 0.35, 0.45  # Where each kind ends. The rest are smooth blobs.
-_BLOB_BEAMS, _SURELY_RESOLVED = (0.5, 15), 1.2
+_POINTS, _PAIRS, _SIDELOBES = 0.15, 0.3, 0.42  # Where each kind ends. The rest are smooth blobs.
+_BLOB_BEAMS, _SURELY_RESOLVED, _LUMPY_BEAMS = (0.5, 15), 1.2, 3.0
 
 
 def fresh_noise(rng, side):
@@ -80,10 +80,25 @@ def plain_source(rng, sky, kind):
         shape = plain_sources.chance_pair(rng, side, BEAM)
     elif kind < _SIDELOBES:
         shape, peak = plain_sources.sidelobes(rng, side, BEAM), 100 * 30 ** rng.random()
+        shape += rng.uniform(0, 0.04) * _halo(rng, side)
     else:
         profile = rng.choice(plain_sources.PROFILES)
         shape = plain_sources.smooth_blob(rng, side, BEAM, _blob_beams(kind) * BEAM, profile)
+        if _blob_beams(kind) > _LUMPY_BEAMS and rng.random() < 0.5:
+            shape *= _lumps(rng, side)
     return _maybe_a_picture(rng, sky + peak * shape, 0.2)
+
+
+def _halo(rng, side):
+    """The light that the ionosphere scatters about a bright point, a little to one side."""
+    halo = plain_sources.smooth_blob(rng, side, BEAM, rng.uniform(1.5, 3.5) * BEAM)
+    return ndimage.shift(halo, rng.normal(0, BEAM / 3, 2), order=1)
+
+
+def _lumps(rng, side):
+    """Factors about 1, since the disc of a star-forming galaxy is not smooth."""
+    field = ndimage.gaussian_filter(rng.normal(size=(side, side)), rng.uniform(0.5, 1.2) * BEAM)
+    return np.exp(rng.uniform(0.05, 0.25) * field / field.std())
 
 
 def plain_label(kind):
