@@ -1,19 +1,13 @@
 """Trains the `radio` model, and gives its scores in docs/results.md."""
 
 import logging
-from dataclasses import replace
 
 import click
 import numpy as np
 
-import radgalkeras as rg
 from benchmarks.accuracy import experiment, trained
-from benchmarks.radio.sample import training_sample
+from benchmarks.radio.sample import RECIPE, training_sample
 from benchmarks.radio.scores import score_model, test_parts
-from radgalkeras.training.surveys import BY_BEAM_FIELD
-
-# The sample's own repeats balance the classes, survey by survey.
-RECIPE = replace(rg.RECIPES["default"], logit_adjustment=0.0)
 
 
 @experiment
@@ -22,9 +16,8 @@ RECIPE = replace(rg.RECIPES["default"], logit_adjustment=0.0)
 def main(steps, score, data, seeds, work):
     """Train `radio` once for each seed, as WORK/radio-SEED.keras. Seed 0 is the shipped model."""
     logging.basicConfig(level="INFO", format="%(message)s")
-    parts = training_sample(data, work)
-    options = {"recipe": RECIPE, "steps": steps, "field": BY_BEAM_FIELD}
-    models = [trained(work, "radio", seed, parts, **options) for seed in seeds]
+    parts = list(training_sample(data, work).values())
+    models = [trained(work, "radio", seed, parts, recipe=RECIPE, steps=steps) for seed in seeds]
     if not score:
         return
     tests = test_parts(data, work)

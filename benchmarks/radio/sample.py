@@ -1,7 +1,10 @@
 """All that `radio` learns from: the labelled sets, copies of them, and simulated sources."""
 
+from dataclasses import replace
+
 import numpy as np
 
+import radgalkeras as rg
 from benchmarks.radio import observing, sets
 from radgalkeras.classifier.source_images import source_images
 from radgalkeras.training.surveys import BY_BEAM, STORED_SIDE, by_beam_records, resample_by_beam
@@ -9,6 +12,12 @@ from tfrecords_builder.finding.central import central_galaxy
 from tfrecords_builder.imaging.preprocessing import CLIP_SIGMAS, fit_square
 from tfrecords_builder.records.manifest import MANIFEST
 from tfrecords_builder.records.reader import load_records
+
+# The copies vary the sources already, and their repeats balance the classes survey by survey.
+_DEFAULT = rg.RECIPES["default"]
+_LIGHT = replace(_DEFAULT.views.light, dim=0.4, neighbours=0.2)
+_VIEWS = replace(_DEFAULT.views, field=BY_BEAM.field, zoom=0.15, light=_LIGHT)
+RECIPE = replace(_DEFAULT, views=_VIEWS, logit_adjustment=0.0)
 
 # EMU's small galaxies lose their class to any more blur or noise, so they get fewer copies.
 _COPIES = {"FR-DEEP": 2, "MiraBest": 2, "first_four": 2, "EMU": 1}
@@ -77,17 +86,15 @@ def simulated(mirabest, out):
 
 
 def training_sample(data, work):
-    """The parts to train on, which are kept in `work` and serve every seed."""
+    """The parts to train on, by name. They are kept in `work`, and serve every seed."""
     learnable = sets.learnable_sets(data, work)
-    parts = [simulated(learnable["MiraBest"], work / "simulated")]
+    parts = {"simulated": simulated(learnable["MiraBest"], work / "simulated")}
     for name, records in learnable.items():
         originals = _kept(work / f"{name} by beam", resample_by_beam, records)
         copies = _kept(work / f"{name} copies", copies_of, name, records)
-        parts += [
-            originals["validation"],
-            _weighted(name, originals["train"], _REPEATS_OF_ORIGINALS),
-            _weighted(name, copies, 1),
-        ]
+        parts[f"{name} validation"] = originals["validation"]
+        parts[name] = _weighted(name, originals["train"], _REPEATS_OF_ORIGINALS)
+        parts[f"{name} copies"] = _weighted(name, copies, 1)
     return parts
 
 

@@ -121,7 +121,7 @@ def _jiang_views(smallest: int, largest: int, shift: int, jitter: float) -> View
     return Views(98, field, zoom=zoom, shift=shift / 98, light=light)
 
 
-_RADIO_LIGHT = Light(dim=0.4, neighbours=0.2, crowd=0.2, logarithmic=0.1, gamma=0.15)
+_RADIO_LIGHT = Light(dim=0.6, neighbours=0.3, crowd=0.2, logarithmic=0.1, gamma=0.15)
 _RADIO_STRONG = Views(zoom=0.5, light=Light(dim=1.0, neighbours=0.5, gamma=0.3))
 _TANG = Recipe(
     "paper",
@@ -148,7 +148,7 @@ _JIANG = Recipe(
 _RADIO = Recipe(
     "default",
     network="polar",
-    views=Views(24, shift=0.01, polar=True, zoom=0.15, light=_RADIO_LIGHT),
+    views=Views(24, shift=0.01, polar=True, light=_RADIO_LIGHT),
     optimizer="AdamW",
     learning_rate=0.003,
     batch_size=32,
