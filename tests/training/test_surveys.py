@@ -27,7 +27,7 @@ def any_beam(records, coarse):
 
 def test_two_surveys_give_a_model_for_a_third(any_beam):
     labels = ["FRI", "FRII"] * 5
-    images = [galaxy(label, seed, size=40) for seed, label in enumerate(labels)]
+    images = [galaxy(label, seed) for seed, label in enumerate(labels)]
     finer = [rescale(image, np.float32(0.4), 374) for image in images]
     verdicts = any_beam.classify(finer, pixel_scale=0.1, beam=0.75)
     assert verdicts.classes == labels
@@ -59,7 +59,7 @@ def test_rare_classes_gain_the_root_of_their_odds():
 def test_a_recipe_takes_a_network_function_and_its_prior_is_recorded(records, tmp_path, caplog):
     recipe = dataclasses.replace(rg.RECIPES["quick"], network=tiny.network, views=rg.Views(8, 60))
     training = records["train"]
-    uneven = training[np.r_[np.flatnonzero(training.labels)[:36], np.argsort(training.labels)[:4]]]
+    uneven = training[np.r_[np.flatnonzero(training.labels)[:27], np.argsort(training.labels)[:3]]]
     with caplog.at_level(logging.INFO, "radgalkeras"):
         rg.train(uneven, tmp_path / "m.keras", recipe=recipe, steps=2)
     saved = rg.load_classifier(tmp_path / "m.keras")
