@@ -66,9 +66,9 @@ def test_seen_means_within_the_separation_anywhere_on_the_sky(records):
     def at(arcsec):
         moved = centres.directional_offset_by(rng.uniform(0, 7, 120), np.radians(arcsec / 3600))
         digests = rng.integers(2**63, size=120, dtype=np.uint64)
-        return changed(
-            records, {"position": np.stack([moved.ra.deg, moved.dec.deg], 1), "digest": digests}
-        )
+        positions = np.stack([moved.ra.deg, moved.dec.deg], 1)
+        blank = np.zeros_like(records.index["fingerprint"])
+        return changed(records, {"position": positions, "digest": digests, "fingerprint": blank})
 
     seen = Seen.of(at(0))
     assert [seen.includes(at(arcsec)).mean() for arcsec in (0, 60, 113, 120.01)] == [1, 1, 1, 0]
