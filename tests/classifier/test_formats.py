@@ -3,7 +3,6 @@
 Each holds simulated records, a model, and in `expected.json` what that version read from them.
 """
 
-import dataclasses
 import json
 import zipfile
 from pathlib import Path
@@ -13,17 +12,16 @@ import pytest
 
 import radgalkeras as rg
 from radgalkeras.classifier import migrations
+from radgalkeras.flags import TEXTS, Flag
 from tfrecords_builder.records import manifest
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 STORED = sorted(FIXTURES.glob("format-*"))
+NO_JETS_OR_LOBES = TEXTS[Flag.UNRESOLVED], TEXTS[Flag.SMOOTH]
 
 
 def readings(folder, kind):
     records, model = rg.load_records(folder / kind), rg.load_classifier(folder / "model.keras")
-    # These two checks use nothing that is stored, and later releases may sharpen them.
-    own_flags = [*model.card.own_flags, "smooth", "unresolved"]
-    model.card = dataclasses.replace(model.card, own_flags=own_flags)
     views = rg.make_dataset(records, rg.Views(8, 40).upright(), len(records))
     verdicts = model.judge(records)
     texts = {
@@ -69,6 +67,11 @@ def test_a_later_format_is_refused_by_name():
 def test_stored_records_and_models_read_as_they_did(folder, kind):
     texts, numbers = readings(folder, kind)
     expected = json.loads((folder / "expected.json").read_bytes())[kind]
+    # The check for jets and lobes uses nothing that is stored, and a later release may sharpen it.
+    plain = [row for row, flag in enumerate(texts["flag"]) if flag in NO_JETS_OR_LOBES]
+    assert all(texts["label"][row] == "FRI" for row in plain)  # An FR II stays a double.
+    for row in plain:
+        expected["class"][row], expected["flag"][row] = "", texts["flag"][row]
     assert texts == {name: expected[name] for name in texts}
     for name, values in numbers.items():
         # The release of format 1 left the sky's small mean level in the images that it classified.

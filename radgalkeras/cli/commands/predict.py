@@ -27,7 +27,7 @@ from radgalkeras.quiet_import import load_tensorflow
 def predict(**arguments: Any) -> None:
     """Classify the sources of tables, folders or image files. The same command resumes.
 
-    MODEL is a file, or a shipped model: first, nvss, galaxy-zoo, paper-first or paper-nvss.
+    MODEL is a file, or a shipped model: radio, first, nvss, galaxy-zoo, paper-first or paper-nvss.
     """
     load_tensorflow()
     from radgalkeras.inspection.summaries import describe_predictions
