@@ -43,7 +43,7 @@ def _is_outshone(field: Field, islands: Islands, share: float, beams: float) -> 
     places = islands.peaks
     peaks = field.pixels[places[:, 1], places[:, 0]]
     bright = np.flatnonzero(peaks > _BRIGHT_SIGMAS * field.usual_noise)
-    if len(bright):
+    if len(bright) and peaks.min() < share * peaks.max():
         around = KDTree(places).query_ball_point(places[bright], beams * field.beam.width)
         for number, near in zip(bright, around, strict=True):
             is_outshone[near] |= peaks[near] < share * peaks[number]

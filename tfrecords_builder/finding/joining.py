@@ -8,8 +8,6 @@ from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from tfrecords_builder.finding.field import Field
@@ -18,8 +16,10 @@ from tfrecords_builder.finding.links import Links, link_islands
 from tfrecords_builder.finding.pair_features import describe_pairs
 
 RULES_FILE = "joining_rules.json"
-_CERTAIN = 0.95
+_HOPELESS, _CERTAIN = 0.004, 0.95
 _MOST_ROUNDS = 12
+# Touching groups are one if both are this large, and the pass is this share of the lower peak.
+_RIDGE_BEAMS, _RIDGE_PASS = 4.0, 0.3
 _DOUBT = 0.2  # A decision is doubtful if its chance lies this close to the rule's threshold.
 
 Features = Mapping[str, np.ndarray]
@@ -68,9 +68,14 @@ def join_islands(field: Field, islands: Islands, is_artefact: np.ndarray) -> Joi
         return Joined(np.arange(len(islands.starts)), np.zeros(len(islands.starts), bool))
     rule = stored_rule(field.is_clipped)
     links = link_islands(field, islands, ~is_artefact)
-    return join_linked(
-        field, islands, links, lambda _, __, features: rule.chances(features), rule.threshold
-    )
+
+    def judge(_: np.ndarray, __: np.ndarray, features: Features) -> np.ndarray:
+        # The rule has seen no giant, whose ridge noise alone cuts into many long pieces.
+        extent = np.minimum(features["strong_flux_over_peak"], features["weak_flux_over_peak"])
+        is_ridge = (features["pass"] > _RIDGE_PASS) & (extent > np.log(_RIDGE_BEAMS))
+        return np.maximum(rule.chances(features), is_ridge)
+
+    return join_linked(field, islands, links, judge, rule.threshold)
 
 
 def join_linked(
@@ -103,11 +108,18 @@ def join_linked(
         is_doubtful |= np.isin(groups, pairs[is_close & (is_joined | is_last)])
         if is_last:
             break
+        ends = groups[links.ends]
+        hopeful = pairs[chances > _HOPELESS] @ (len(best), 1)
+        is_kept = np.isin(ends @ (len(best), 1), hopeful) | np.isin(ends @ (1, len(best)), hopeful)
+        links = Links(*(values[is_kept] for values in links))
         groups = _merged(len(best), pairs[is_joined])[groups]
     return Joined(groups, np.isin(groups, groups[is_doubtful]))
 
 
 def _merged(count: int, pairs: np.ndarray) -> np.ndarray:
     """New numbers for `count` groups, of which these pairs become one."""
-    graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
-    return connected_components(graph, directed=False)[1].astype(int)
+    numbers = np.arange(count)
+    # On the few islands of a cutout, this is far quicker than scipy's connected components.
+    while ((ends := numbers[pairs]).min(axis=1) < ends.max(axis=1)).any():
+        np.minimum.at(numbers, pairs, ends.min(axis=1, keepdims=True))
+    return np.unique(numbers, return_inverse=True)[1]

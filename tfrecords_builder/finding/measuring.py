@@ -16,12 +16,14 @@ DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 # Flux is summed this far beyond the islands: in beams, or as a share of their radius if more.
 _RIM_BEAMS, _RIM_SHARE = 0.7, 0.4
 _LOST_PER_RIM = 0.4  # What may lie further out still, as a share of the rim's flux.
+_OUTLINE_SHARE = 0.01  # What specks and blends add to a resolved source, or take from it.
 _RESOLVED_SIGMAS = 2.5
 _RESOLVED_SHARE = 0.02  # No beam is known better than this.
 _POINT_BEAMS = 2.5  # Anything longer is resolved, whatever its flux.
 # Weights this many times narrower in variance than the beam suit noise that is as smooth as it.
 _SHARPENING = 3
 _BENDING_BEAMS = 3.0
+_CLIPPED_POINT_PEAKS = 1.05  # A point's flux is its peak, less what was clipped away.
 
 
 class Measures(NamedTuple):
@@ -78,8 +80,9 @@ def measure(field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray) ->
     size, bend = _size_and_bend(patch, light, beam.width)
     angle = _long_axis(patch, light, centre, field)
     if field.is_clipped:
-        nan = math.nan
-        return Measures(*centre, nan, nan, size, peak, nan, total / beam.area, nan, angle, bend)
+        flux, nan = total / beam.area, math.nan
+        is_point = size < _POINT_BEAMS * beam.major and flux < _CLIPPED_POINT_PEAKS * peak
+        return Measures(*centre, nan, nan, size, peak, nan, flux, nan, angle, bend, is_point)
 
     noise = field.noise_at(y[brightest], x[brightest])
     down, across = (_correlations(length, field.noise_length) for length in light.shape)
@@ -112,7 +115,7 @@ def measure(field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray) ->
     x_error = error(aperture * (patch.x - centre[0])) / total
     y_error = error(aperture * (patch.y - centre[1])) / total
     lost = _LOST_PER_RIM * max(flux - total / beam.area, 0)
-    flux_error = math.hypot(error(summing), lost)
+    flux_error = math.hypot(error(summing), lost, _OUTLINE_SHARE * flux)
     return Measures(*centre, x_error, y_error, size, peak, noise, flux, flux_error, angle, bend)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from astropy.stats import SigmaClip
 from photutils.background import Background2D, MedianBackground
 from scipy import ndimage
+from scipy.special import ndtri
 
 from tfrecords_builder.finding.field import Beam, Field
 from tfrecords_builder.imaging.preprocessing import CLIP_SIGMAS, measure_sky
@@ -15,6 +16,7 @@ _CELLS_A_BOX = 8
 _CLIPPED_DEVIATION = 0.985  # What clipping again and again at 3 sigma leaves of a normal one.
 _ROUGH = 1.6  # In a patch of seven beams, even noise seldom seems this much higher than it is.
 _FILL_PIXELS = 5
+_SPECKLED_SHARE, _FEWEST_BLOCKS = 0.05, 9  # No survey is this full of sources.
 _SAMPLE_PIXELS = 40_000
 _LEAST_BEAMS = 10  # In less sky than this, a source cannot be told from the noise.
 
@@ -47,7 +49,7 @@ def level_field(pixels: np.ndarray, beam: Beam) -> Field:
         return Field(np.full_like(pixels, np.nan), 0.0, beam)
     background, noise = measure_sky(known[:: known.size // _SAMPLE_PIXELS | 1])
     if not noise:
-        return Field(pixels - np.float32(background), 0.0, beam)
+        return _floored_field(pixels - np.float32(background), beam)
 
     cell = _cell_side(beam)
     box = cell * _CELLS_A_BOX
@@ -58,6 +60,23 @@ def level_field(pixels: np.ndarray, beam: Beam) -> Field:
     rough = _trough_noise(pixels[::step, ::step] / noise, cell) * noise
     noises = np.where(rough > _ROUGH * smooth, rough, smooth)
     return Field(pixels, _spread(noises, cell * step, pixels.shape), beam)
+
+
+def _floored_field(pixels: np.ndarray, beam: Beam) -> Field:
+    """That of an image whose floor is 0. If the floor cuts through the noise, the noise is told.
+
+    A picture that is black from the sky's own level down is speckled all over. The share that is
+    lit gives the floor in sigmas, and the speckles' median gives a sigma.
+    """
+    side = math.ceil(_BOX_BEAMS * beam.width / 2)
+    rows, columns = (length // side for length in pixels.shape)
+    blocks = pixels[: rows * side, : columns * side].reshape(rows, side, columns, side)
+    shares = (blocks > 0).mean(axis=(1, 3))[np.isfinite(blocks).all(axis=(1, 3))]
+    if len(shares) < _FEWEST_BLOCKS or np.quantile(shares, 0.25) < _SPECKLED_SHARE:
+        return Field(pixels, 0.0, beam)
+    floor, middle = -ndtri(np.median(shares).clip(max=0.99) / np.array([1, 2]))
+    noise = float(np.median(pixels[pixels > 0]) / (middle - floor))
+    return Field(np.where(pixels > 0, pixels + np.float32(floor * noise), 0 * pixels), noise, beam)
 
 
 def _with_blanks(pixels: np.ndarray) -> np.ndarray:

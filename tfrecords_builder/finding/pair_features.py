@@ -13,6 +13,7 @@ from tfrecords_builder.finding.islands import Islands
 from tfrecords_builder.finding.links import Links
 
 _NEIGHBOURS = 24
+_HIGHEST_SIGMAS = 3000  # The rule has met nothing brighter.
 _LEAST_SPREAD = 0.02  # In square beams. It keeps a lone pixel's logarithms finite.
 
 
@@ -44,7 +45,6 @@ def describe_pairs(
 
     `groups` gives the number of each island's group, from 0 with none missing.
     """
-    described = _describe_groups(field, islands, groups)
     ends = np.sort(groups[links.ends], axis=1)
     apart = np.flatnonzero(ends[:, 0] != ends[:, 1])
     _, first = np.unique(ends[apart] @ (len(groups), 1), return_index=True)
@@ -52,6 +52,7 @@ def describe_pairs(
     pairs = ends[closest]
     if not len(pairs):
         return pairs, {}
+    described = _describe_groups(field, islands, groups)
     is_reversed = described.strength[pairs[:, 0]] < described.strength[pairs[:, 1]]
     pairs[is_reversed] = pairs[is_reversed, ::-1]
 
@@ -70,7 +71,7 @@ def describe_pairs(
     for name, group, direction in (("strong", strong, towards), ("weak", weak, -towards)):
         own = _own_features(described, group, direction)
         if not field.is_clipped:
-            own["peak"] = np.log(described.peak[group])
+            own["peak"] = np.log(described.peak[group].clip(max=_HIGHEST_SIGMAS))
         features |= {f"{name}_{key}": values for key, values in own.items()}
     if not field.is_clipped:
         features["mean_bridge"], features["least_bridge"] = np.arcsinh(links.bridges[closest].T)

@@ -1,0 +1,1 @@
+"""Measures `radgalkeras catalogue`, and fits its joining rule."""
