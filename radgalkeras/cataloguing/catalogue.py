@@ -12,7 +12,6 @@ from typing import Unpack
 
 from astropy.table import Table
 
-from radgalkeras.cataloguing.classifying import for_found_galaxies
 from radgalkeras.cataloguing.components import marked_tiles, match_components, read_components
 from radgalkeras.cataloguing.galaxy_table import galaxy_table
 from radgalkeras.cataloguing.merging import merge_tiles
@@ -146,7 +145,7 @@ def _work(
     keys = [_key(tile, settings) for tile in tiles]
     done = {key: rows for key in keys if journal and (rows := journal.get(key))}
     left = {key: tile for key, tile in zip(keys, tiles, strict=True) if key not in done}
-    shared = ChunkClassifier(for_found_galaxies(classifier), embeddings=False, measure=False)
+    shared = ChunkClassifier(classifier, embeddings=False, measure=False)
     is_dask = parallel.wants_dask(options)
     with (
         progress_bar("Cataloguing tiles", len(tiles), len(done)) as advance,
