@@ -63,6 +63,7 @@ def test_demo(tmp_path):
     assert rg.run_demo(tmp_path, sources=60, steps=100)["accuracy"] > 0.8
     for name in ("report/report.html", "classes.csv", "serving/1/saved_model.pb", "SIMULATED.txt"):
         assert (tmp_path / name).stat().st_size
+    assert (tmp_path / "mosaic_galaxies.csv").read_text().count(",FRII,") >= 5
 
 
 @pytest.mark.parametrize(
