@@ -15,7 +15,7 @@ BEAM = USUAL_BEAM_PIXELS
 _FEWEST_BEAMS, _MOST_SMOOTHING = 4.5, 2.5  # A shape that is smoothed further loses its class.
 _FAINTEST_PEAK = 12.0
 _SHALLOWEST, _DEEPEST = 0.5, 6.0  # The logarithm of an island's peak over its edge.
-_POINTS, _PAIRS, _SIDELOBES = 0.15, 0.3, 0.42  # Where each kind ends. The rest are smooth blobs.
+_POINTS, _PAIRS, _SIDELOBES = 0.25, 0.37, 0.47  # Where each kind ends. The rest are smooth blobs.
 _BLOB_BEAMS, _SURELY_RESOLVED, _LUMPY_BEAMS = (0.5, 15), 1.2, 3.0
 
 
@@ -71,9 +71,24 @@ def seen_otherwise(rng, image, size, middle):
     return _maybe_a_picture(rng, image, 0.3)
 
 
-def plain_source(rng, sky, kind):
-    """A source with no jets on an empty `sky`, and its noise. `kind`, in 0-1, says which."""
-    side, peak = len(sky), 5 * 200 ** rng.random() ** 1.3
+def as_neighbour(rng, image, size, clear):
+    """The emission of a galaxy `size` pixels long, moved beyond `clear` pixels from the centre."""
+    place = (clear + size / 2 + rng.uniform(2, 12) * BEAM) * np.exp(2j * np.pi * rng.random())
+    emission = np.where(image > CLIP_SIGMAS, image, 0)
+    return ndimage.shift(emission, np.round([place.imag, place.real]), order=0)
+
+
+def plain_source(rng, galaxy, size, kind):
+    """A source with no jets, and its noise. `kind`, in 0-1, says which.
+
+    It lies on the sky of a real `galaxy`, whose own light is in the corners and may be beside it.
+    """
+    side, peak = len(galaxy), 5 * 200 ** rng.random() ** 1.3
+    sky = np.roll(galaxy, side // 2, (0, 1))
+    if rng.random() < 0.35:
+        sky += as_neighbour(rng, galaxy, size, _blob_beams(kind) * BEAM)
+    if rng.random() < 0.25:
+        sky += sum(_stray_point(rng, side) for _ in range(rng.integers(2, 12)))
     if kind < _POINTS:
         shape = plain_sources.point(rng, side, BEAM)
     elif kind < _PAIRS:
@@ -87,6 +102,12 @@ def plain_source(rng, sky, kind):
         if _blob_beams(kind) > _LUMPY_BEAMS and rng.random() < 0.5:
             shape *= _lumps(rng, side)
     return _maybe_a_picture(rng, sky + peak * shape, 0.2)
+
+
+def _stray_point(rng, side):
+    place = rng.uniform(3 * BEAM, side / 2) * np.exp(2j * np.pi * rng.random())
+    point = plain_sources.point(rng, side, BEAM) * 5 / rng.uniform(0.01, 1)
+    return np.roll(point, (round(place.imag), round(place.real)), (0, 1))
 
 
 def _halo(rng, side):

@@ -21,6 +21,7 @@ RECIPE = replace(_DEFAULT, views=_VIEWS, logit_adjustment=0.0)
 
 # EMU's small galaxies lose their class to any more blur or noise, so they get fewer copies.
 _COPIES = {"FR-DEEP": 2, "MiraBest": 2, "first_four": 2, "EMU": 1}
+_BESIDE_ANOTHER = 0.15
 _SIMULATED_ON_EACH = 3
 _REPEATS_OF_ORIGINALS = 2
 # Of the labels that are rare in their own survey.
@@ -61,25 +62,31 @@ def copies_of(name, records, out):
     training, rng = records["train"], np.random.default_rng(list(name.encode()))
 
     def images():
+        previous = None
         for image in linear_images(name, training):
-            extent = (0.0, np.zeros(2)) if name == "EMU" else size_and_middle(image)
+            size, middle = (0.0, np.zeros(2)) if name == "EMU" else size_and_middle(image)
+            reach = size / 2 + np.hypot(*middle)
             for _ in range(_COPIES[name]):
-                yield observing.seen_otherwise(rng, image, *extent)
+                shown = image
+                if size and previous and rng.random() < _BESIDE_ANOTHER:
+                    shown = image + observing.as_neighbour(rng, *previous, reach + size / 4)
+                yield observing.seen_otherwise(rng, shown, size, middle)
+            previous = image, size
 
     return by_beam_records(_repeated(training, _COPIES[name]), images(), out)
 
 
 def simulated(mirabest, out):
-    """Plain sources on the real sky of MiraBest's training cutouts, rolled clear of the galaxy."""
+    """Plain sources on the real sky of MiraBest's training cutouts."""
     training = mirabest["train"]
     kinds = np.random.default_rng(0).random((len(training), _SIMULATED_ON_EACH))
 
     def images():
         rng = np.random.default_rng(1)
         for image, own_kinds in zip(linear_images("MiraBest", training), kinds, strict=True):
-            sky = np.roll(image, STORED_SIDE // 2, (0, 1))
+            size, _ = size_and_middle(image)
             for kind in own_kinds:
-                yield observing.plain_source(rng, sky, kind)
+                yield observing.plain_source(rng, image, size, kind)
 
     stored = _kept(out, by_beam_records, _repeated(training, _SIMULATED_ON_EACH), images())
     return stored.with_labels(list(map(observing.plain_label, kinds.ravel())))
