@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from benchmarks import inputs
-from benchmarks.measure import Contender, compare
+from benchmarks.speed import inputs
+from benchmarks.speed.measure import Contender, compare
 
 # Plain Keras has two speeds, because TensorFlow turns oneDNN on only for some processors.
 ONEDNN, NO_ONEDNN = ({"TF_ENABLE_ONEDNN_OPTS": value} for value in "10")
@@ -17,11 +17,13 @@ def ours(*arguments, name="radgalkeras", items=1):
 
 
 def peer(name, *arguments, items=1):
-    return Contender(name, ["-m", "benchmarks.peers", *arguments], ONEDNN, items=items)
+    return Contender(name, ["-m", "benchmarks.speed.peers", *arguments], ONEDNN, items=items)
 
 
 def rate(name, *arguments, environment=None):
-    return Contender(name, ["-m", "benchmarks.rates", *arguments], environment, prints_time=True)
+    return Contender(
+        name, ["-m", "benchmarks.speed.rates", *arguments], environment, prints_time=True
+    )
 
 
 def frdeep():
@@ -141,7 +143,7 @@ def few_labels(work):
         return [
             Contender(
                 name,
-                ["-m", "benchmarks.ssl_rates", case, who, sources[who], *options, steps],
+                ["-m", "benchmarks.speed.ssl_rates", case, who, sources[who], *options, steps],
                 prints_time=True,
             )
             for name, who, steps in (

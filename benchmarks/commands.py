@@ -8,7 +8,7 @@ import click
 
 import radgalkeras as rg
 from benchmarks.accuracy import TABLES
-from benchmarks.measure import Contender, run_once
+from benchmarks.speed.measure import Contender, run_once
 
 _STEPS = 200
 

@@ -18,9 +18,10 @@ from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.matching import MatchOptions, Target, choose_target
 from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.imaging.surveys import beam_width, beams_differ, scales_differ
-from tfrecords_builder.records import layout, spool, twins, writer
+from tfrecords_builder.records import layout, spool, writer
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.records.folder import records_folder
+from tfrecords_builder.records.identity import twins
 from tfrecords_builder.records.manifest import ARRAYS, Manifest
 from tfrecords_builder.records.reader import Records, load_records
 from tfrecords_builder.records.split import (

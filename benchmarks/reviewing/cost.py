@@ -9,8 +9,8 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import radgalkeras as rg
-from benchmarks import inputs
-from benchmarks.measure import spread
+from benchmarks.speed import inputs
+from benchmarks.speed.measure import spread
 from radgalkeras.reviewing import orders
 
 _CHUNK = 256

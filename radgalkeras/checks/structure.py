@@ -1,7 +1,7 @@
 """Whether a radio source has jets or lobes, or is only a point or a smooth blob.
 
 The smooth ellipse that fits it is taken away, and what is left is searched for them. The limits
-were chosen on the training parts of the samples in benchmarks/plain_sources.py.
+were chosen on the training parts of the samples in benchmarks/guards/plain_sources.py.
 """
 
 import math

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 
 from tfrecords_builder.imaging import sky
-from tfrecords_builder.records.fingerprint import FINGERPRINT
+from tfrecords_builder.records.identity.fingerprint import FINGERPRINT
+from tfrecords_builder.records.identity.twins import copies_among
 from tfrecords_builder.records.reader import Records
-from tfrecords_builder.records.twins import copies_among
 
 _CELLS_PER_SEPARATION = 30
 _CHUNK = 256
@@ -45,25 +45,12 @@ class Seen:
         cells = np.empty(0, np.uint64)
         if separation:
             cells, _ = _cells_around(positions[sky.is_known(positions)], separation, 0)
-        return cls(_pack(digests), _pack(cells), separation).with_fingerprints(*parts)
-
-    def with_fingerprints(self, *parts: Records) -> Self:
-        """This record, with the fingerprints of those sources in `parts` whose pixels it lists."""
-        placed, unplaced = [], []
-        for part in parts:
-            seen = part[np.isin(part.index["digest"], _unpack(self.pixels))].identities
-            is_placed = seen.is_placed & bool(self.separation)
-            placed.append(seen.fingerprints[is_placed])
-            unplaced.append(seen.fingerprints[~is_placed])
-        return dataclasses.replace(
-            self, placed=_pack_fingerprints(placed), unplaced=_pack_fingerprints(unplaced)
+        fingerprints = np.concatenate([part.identities.fingerprints for part in parts])
+        is_placed = np.concatenate([part.identities.is_placed for part in parts]) & bool(separation)
+        placed, unplaced = (
+            _pack_fingerprints(fingerprints[rows]) for rows in (is_placed, ~is_placed)
         )
-
-    @property
-    def lacking_fingerprints(self) -> int:
-        """About how many of the sources can be known only by their position or exact pixels."""
-        kept = len(_unpack_fingerprints(self.placed)) + len(_unpack_fingerprints(self.unplaced))
-        return len(_unpack(self.pixels)) - kept
+        return cls(_pack(digests), _pack(cells), separation, placed, unplaced)
 
     def includes(self, records: Records) -> np.ndarray:
         """Which sources lie near one that was seen, or are a copy of its image."""
@@ -120,8 +107,8 @@ def _unpack(text: str) -> np.ndarray:
     return np.frombuffer(base64.b64decode(text), "<u8")
 
 
-def _pack_fingerprints(parts: list[np.ndarray]) -> str:
-    fingerprints = np.unique(np.concatenate(parts))
+def _pack_fingerprints(fingerprints: np.ndarray) -> str:
+    fingerprints = np.unique(fingerprints)
     if not fingerprints.size:
         return ""
     rows = fingerprints.view(np.uint8).reshape(-1, FINGERPRINT.itemsize)

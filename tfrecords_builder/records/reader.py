@@ -14,9 +14,10 @@ import numpy as np
 
 from tfrecords_builder.catalogue.labels import join_classes, unify_labels
 from tfrecords_builder.imaging import matching, preprocessing
-from tfrecords_builder.records import joining, split, twins
+from tfrecords_builder.records import joining, split
 from tfrecords_builder.records.example import decode_pixels
-from tfrecords_builder.records.fingerprint import FINGERPRINT, take_fingerprint
+from tfrecords_builder.records.identity import twins
+from tfrecords_builder.records.identity.fingerprint import FINGERPRINT, take_fingerprint
 from tfrecords_builder.records.manifest import INDEX, MANIFEST, Manifest, damaged
 from tfrecords_builder.records.split import SPLITS, UNLABELLED
 from tfrecords_builder.records.tfrecord import DamagedRecord, read_record

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfrecords_builder.imaging import sky
-from tfrecords_builder.records.twins import neighbour_groups
+from tfrecords_builder.records.identity.twins import neighbour_groups
 
 SEPARATION = 120.0
 TEST_SHARE = 0.3

@@ -17,7 +17,7 @@ from tfrecords_builder.imaging.framing import Framing
 from tfrecords_builder.imaging.matching import Target, match
 from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.records.example import PixelFormat, encode_example
-from tfrecords_builder.records.fingerprint import FINGERPRINT, take_fingerprint
+from tfrecords_builder.records.identity.fingerprint import FINGERPRINT, take_fingerprint
 from tfrecords_builder.util.parallel import CHUNK, Engine
 from tfrecords_builder.util.progress import progress_bar
 

@@ -8,9 +8,9 @@ import radgalkeras as rg
 from radgalkeras.classifier.provenance import Seen
 from tests.helpers import galaxy, point_source, write_fits
 from tfrecords_builder.imaging import preprocessing
-from tfrecords_builder.records.copies import find_copies
 from tfrecords_builder.records.deriving import derive_records
-from tfrecords_builder.records.fingerprint import take_fingerprint
+from tfrecords_builder.records.identity.copies import find_copies
+from tfrecords_builder.records.identity.fingerprint import take_fingerprint
 from tfrecords_builder.records.reader import join_records
 
 
@@ -115,13 +115,6 @@ def test_a_model_knows_its_galaxies_in_another_form(records, flipped):
     assert (flipped.twins_of(records["train"]) == trained_on).all()
     held_out = np.isin(records.index["id"], flipped[::2].index["id"])
     assert (Seen.of(flipped[::2]).includes(records) == held_out).all()
-
-
-def test_an_older_record_can_be_given_fingerprints(records, flipped):
-    whole = Seen.of(records["train"])
-    older = Seen(whole.pixels, whole.cells, whole.separation)
-    assert not older.includes(flipped).any()
-    assert older.with_fingerprints(records) == whole
 
 
 def test_joining_drops_copies_of_what_is_held_out(table, flipped, tmp_path):

@@ -1,4 +1,4 @@
-"""How well the noise shows a beam, for docs/images.md: `python -m benchmarks.beams DATA`."""
+"""How well the noise shows a beam, for docs/images.md: `python -m benchmarks.guards.beams DATA`."""
 
 from pathlib import Path
 

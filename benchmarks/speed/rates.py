@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from benchmarks import peers
+from benchmarks.speed import peers
 
 BATCH = 100
 

@@ -1,4 +1,4 @@
-"""Which sources get an FR or bent class: `python -m benchmarks.plain_sources MODEL`."""
+"""Which sources get an FR or bent class: `python -m benchmarks.guards.plain_sources MODEL`."""
 
 import csv
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The errors of matching copies, for docs/records.md: `python -m benchmarks.copies --help`.
+"""The errors of matching copies, for docs/records.md: `python -m benchmarks.guards.copies --help`.
 
 Positions are hidden throughout, so only the pixels can tell. Changed copies of training images
 should all be found among the originals. Test images, changed in the same ways, should not be.
@@ -14,8 +14,8 @@ from PIL import Image
 from radgalkeras.classifier.provenance import Seen
 from radgalkeras.reproduce.workspace import records_in
 from tfrecords_builder.imaging import preprocessing, sky
-from tfrecords_builder.records.copies import find_copies
-from tfrecords_builder.records.fingerprint import take_fingerprint
+from tfrecords_builder.records.identity.copies import find_copies
+from tfrecords_builder.records.identity.fingerprint import take_fingerprint
 
 SETS = {
     "FR-DEEP FIRST": ("frdeep/first.csv", {}),

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from tfrecords_builder.imaging import sky
-from tfrecords_builder.records.copies import find_copies
+from tfrecords_builder.records.identity.copies import find_copies
 
 _SAME_PLACE = 3.0  # Arcseconds. Two catalogues seldom differ by more about one galaxy's host.
 _LINKS_PER_SOURCE = 16

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 
-from tfrecords_builder.records.fingerprint import FINGERPRINT, HEIGHT_STEPS, POSITION_STEPS
+from tfrecords_builder.records.identity.fingerprint import FINGERPRINT, HEIGHT_STEPS, POSITION_STEPS
 
-# These were set on the training parts of real sets; benchmarks/copies.py measures their errors.
+# These were set on the training parts of real sets. benchmarks/guards/copies.py scores them.
 _ENOUGH_EVIDENCE, _CERTAIN_EVIDENCE = 43.0, 60.0
 _ALIKE_SHARE = 0.16  # Of a shape's departure from round. Nearer shapes add to the evidence.
 _LIKENESS_WEIGHT = 16.0

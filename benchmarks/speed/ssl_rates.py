@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.peers import read_rows
-from benchmarks.rates import seconds_each, time_fit
+from benchmarks.speed.peers import read_rows
+from benchmarks.speed.rates import seconds_each, time_fit
 
 BATCH, RATIO, SOURCES = 16, 4, 1500
 

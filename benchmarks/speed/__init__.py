@@ -1,0 +1,1 @@
+"""The inputs, contenders and timers of the speed benchmarks."""

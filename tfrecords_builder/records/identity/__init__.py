@@ -1,0 +1,1 @@
+"""Tells when two sources are one galaxy, by position, pixels or fingerprint."""
