@@ -120,11 +120,17 @@ def random(observe: Observe, rows: np.ndarray, count: int, seed: int) -> np.ndar
 
 
 def like(observe: Observe, rows: np.ndarray, example: Batch, count: int) -> np.ndarray:
-    """The one row of `example`, and then the rows whose embeddings point most nearly its way."""
-    (direction,) = normalize(example.embeddings)
+    """The one row of `example`, and then the rows most like it.
+
+    Likeness is the cosine between embeddings, plus the probability of the example's class. That
+    counts only up to the example's own, so nothing is more like a source than a copy of it.
+    """
+    (direction,), (probabilities,) = normalize(example.embeddings), example.probabilities
+    likeliest = probabilities.argmax()
 
     def similarity(batch: Batch) -> np.ndarray:
-        return normalize(batch.embeddings) @ direction
+        shared = np.minimum(batch.probabilities[:, likeliest], probabilities[likeliest])
+        return normalize(batch.embeddings) @ direction + shared
 
     others = _highest(observe(rows[rows != example.rows[0]]), similarity, count - 1)
     return np.concatenate([example.rows, others])

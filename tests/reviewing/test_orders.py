@@ -83,6 +83,14 @@ def test_like_starts_with_the_example_and_stays_in_its_kind():
     assert chosen[0] == 205 and sorted(chosen) == list(range(200, 211))
 
 
+def test_like_takes_a_copy_first_and_then_prefers_the_examples_class():
+    embeddings = np.full((4, WIDTH), 10.0)
+    embeddings[:, 0] = [0.5, -0.5, 4, 0.5]  # Its sign is the class.
+    observe = observer(embeddings)
+    example = orders.joined(observe(np.array([0])))
+    assert list(orders.like(observe, np.arange(4), example, 4)) == [0, 3, 2, 1]
+
+
 def test_images_of_empty_sky_come_last():
     embeddings, kinds = clumps([30, 1])
     embeddings[30, 0] = 0  # The least certain, and the least usual.
