@@ -4,7 +4,7 @@ import enum
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import euclidean_distances
@@ -42,9 +42,9 @@ class Batch(NamedTuple):
     probabilities: np.ndarray
     kinds: np.ndarray
 
-    def where(self, chosen: np.ndarray) -> Self:
+    def where(self, chosen: np.ndarray) -> Batch:
         """The part that a mask or a list of places selects."""
-        return self._make(values[chosen] for values in self)
+        return Batch(*(values[chosen] for values in self))
 
 
 # Classifies these rows, and gives them a batch at a time, in any order.

@@ -3,7 +3,7 @@
 import base64
 import io
 import math
-from typing import Any
+from typing import Any, cast
 
 import contourpy
 import numpy as np
@@ -125,7 +125,8 @@ def _svg_path(mask: np.ndarray) -> str:
     """The edges of a mask, where the first pixel reaches from 0 to 1."""
     if not mask.any():
         return ""
-    edges = contourpy.contour_generator(z=np.pad(mask, 1), line_type="Separate").lines(0.5)
+    contours = contourpy.contour_generator(z=np.pad(mask, 1), line_type="Separate")
+    edges = cast(list[np.ndarray], contours.lines(0.5))
     stride = math.ceil(sum(map(len, edges)) / _MOST_CORNERS)
     loops = [edge[::stride] - 0.5 for edge in edges if len(edge) > 2 * stride]
     return "".join("M" + " ".join(f"{x:g} {y:g}" for x, y in loop) + "Z" for loop in loops)

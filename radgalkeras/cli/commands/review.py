@@ -1,5 +1,6 @@
 """`radgalkeras review`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -43,4 +44,4 @@ def review(classes: str | None, **arguments: Any) -> None:
 
     page = radgalkeras.review(classes=classes and classes.split(","), **arguments)
     click.echo(printable(f"Chose {len(page.table)} sources.\nPage: {page.path}"))
-    click.echo(printable(f"Table: {table_path(page.path)}"))
+    click.echo(printable(f"Table: {table_path(Path(arguments['out']))}"))
