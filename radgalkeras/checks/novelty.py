@@ -34,7 +34,8 @@ class Novelty(NamedTuple):
         variances, axes = np.linalg.eigh(spread.covariance_)
         whitening = axes / np.sqrt(variances + 1e-12)
         distances = np.linalg.norm((others - spread.location_) @ whitening, axis=1)
-        limit = np.quantile(distances, _USUAL_SHARE, method="higher")
+        # Just past that source, or rounding would decide whether it is flagged.
+        limit = 1.001 * np.quantile(distances, _USUAL_SHARE, method="higher")
         return cls(spread.location_, whitening / (limit + 1e-12))
 
     def is_unusual(self, embeddings: Array, xp: Any = np) -> Array:
