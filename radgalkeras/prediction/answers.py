@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from radgalkeras.classifier.classifier import Classifier
-from radgalkeras.prediction.measurements import UNITS, measure_source
+from radgalkeras.prediction.measurements import UNITS, has_no_far_parts, measure_source
 from tfrecords_builder.cutouts.cutting import Location, read_cutouts
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.imaging.cutout import Cutout
@@ -55,8 +55,10 @@ def answer_cutouts(
     if embeddings:
         numbers["embeddings"] = verdicts.embeddings
     if measure and classifier.card.channels == 1:
-        pairs = zip(framed, usable.values(), strict=True)
-        found = [measure_source(image, cutout.unit, framing) for image, cutout in pairs]
+        found = []
+        for image, (row, cutout) in zip(framed, usable.items(), strict=True):
+            is_small = has_no_far_parts(classes[row], flags[row])
+            found.append(measure_source(image, cutout.unit, framing, is_small))
         numbers["measurements"] = np.reshape(found, (-1, len(UNITS)))
     for name, values in numbers.items():
         answers[name] = np.full((count, values.shape[1]), np.nan, np.float32)

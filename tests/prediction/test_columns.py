@@ -33,6 +33,13 @@ def test_measurements_have_known_values_and_units_in_any_unit(first, double, tmp
         assert result[f"measured_{name}"].unit == unit
 
 
+def test_a_point_is_measured_without_its_neighbour(first, tmp_path):
+    image = point_source(100) + point_source(300, at=(0, 20), noise=0)
+    (row,) = rg.predict(first, [write_fits(tmp_path / "pair.fits", image)])
+    measured = row["measured_size"], row["measured_flux"] / NOISE
+    assert measured == pytest.approx((5.4, 100), rel=0.05)
+
+
 def test_what_cannot_be_measured_is_empty(first, double, tmp_path):
     files = [
         write_fits(tmp_path / "counts.fits", double, BUNIT="counts"),
