@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import radgalkeras as rg
+from tfrecords_builder.imaging.simulated_mosaic import simulate_mosaic
 
 ROOT = Path(__file__).parents[2]
 
@@ -12,10 +13,11 @@ ROOT = Path(__file__).parents[2]
 def test_the_readmes_commands(run, table, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(table.parent, tmp_path / "work"))
     Path(table.name).rename("sources.csv")
+    simulate_mosaic("mosaic.fits", side=360)
     commands = re.findall(
         r"^radgalkeras (\S+ .*(?:--out.*|records))$", (ROOT / "README.md").read_text(), re.M
     )
-    assert len(commands) == 7
+    assert len(commands) == 9
     for command in commands:
         run(*shlex.split(command), *["--steps", 3] * command.startswith("train"))
     assert len(Path("classes.csv").read_text().splitlines()) == 121

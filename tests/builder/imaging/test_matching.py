@@ -101,14 +101,14 @@ def test_refusals(tmp_path, options, cards, cause):
 
 
 def test_another_survey_is_named_and_flagged_if_its_beam_is_far(classifier, tmp_path, caplog):
-    files = [
-        write_fits(
-            tmp_path / f"{n}.fits", galaxy(), SURVEY=name, BMAJ=beam / 3600, BMIN=beam / 3600
-        )
-        for n, (name, beam) in enumerate([("simulated", 5.4), ("LoTSS", 6), *[("EMU", 15)] * 2])
-    ]
-    files += [write_fits(tmp_path / "m.fits", SURVEY="", CDELT1=-1.5 / 3600, CDELT2=1.5 / 3600)]
-    logging.getLogger("radgalkeras.prediction.predict").addHandler(caplog.handler)
+    def image_of(number, survey, beam, pixel):
+        sizes = {"BMAJ": beam, "BMIN": beam, "CDELT1": -pixel, "CDELT2": pixel}
+        cards = {key: arcseconds / 3600 for key, arcseconds in sizes.items()}
+        return write_fits(tmp_path / f"{number}.fits", SURVEY=survey, **cards)
+
+    kinds = [("simulated", 5.4, 1.8), ("LoTSS", 6, 1.5), *[("EMU", 15, 1.8)] * 2, ("", 5.4, 1.5)]
+    files = [image_of(number, *kind) for number, kind in enumerate(kinds)]
+    logging.getLogger("radgalkeras.prediction.job").addHandler(caplog.handler)
     result = rg.predict(classifier, files)
     assert result["class"].tolist() == ["FRII", "FRII", "", "", "FRII"]
     assert result["flag"][2] == "its beam is too unlike the model's"
