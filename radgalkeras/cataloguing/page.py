@@ -92,7 +92,8 @@ class _Drawing:
         colours: Mapping[str, str],
         opened: OpenMosaics,
     ) -> None:
-        self._table, self._galaxies, self._mosaics = table, galaxies, mosaics
+        self._table = {name: np.asarray(column) for name, column in table.columns.items()}
+        self._galaxies, self._mosaics = galaxies, mosaics
         self._colours, self._opened = colours, opened
 
     def map(self, number: int) -> dict[str, Any]:

@@ -1,15 +1,15 @@
-"""One tile's work, from its pixels to its galaxies' rows, on whichever engine runs it."""
+"""Finds and measures one tile's galaxies, which needs no model."""
 
-import threading
+from typing import NamedTuple
 
 import numpy as np
 from contourpy import contour_generator
 
-from radgalkeras.cataloguing.classifying import classify_found
 from radgalkeras.cataloguing.mosaic import compass
 from radgalkeras.cataloguing.tiles import Found, Tile, clearances, find_in_tile
-from radgalkeras.prediction.chunks import ChunkClassifier
 from tfrecords_builder.cutouts.formats.image import SkyImage
+from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
+from tfrecords_builder.finding.field import Field
 from tfrecords_builder.finding.galaxies import Galaxy
 from tfrecords_builder.finding.measuring import Measures, measure
 from tfrecords_builder.util.errors import InputError, UnusableImage
@@ -19,28 +19,38 @@ from tfrecords_builder.util.errors import InputError, UnusableImage
 # says how many are each galaxy's. `members` pairs a galaxy's index with a listed component's row.
 TileRows = dict[str, np.ndarray]
 
-# Finding holds the interpreter and changes its warning filters, so threads take turns at it, and
-# the others run the network meanwhile.
-_FINDING = threading.Lock()
+
+class Scene(NamedTuple):
+    """What classifying needs of a tile, and no more, since it travels between processes.
+
+    Attributes:
+        field: The tile and its margin, with one level of noise.
+        galaxies, measures: Those of the tile.
+        neighbours: The galaxies of the margin.
+    """
+
+    field: Field
+    galaxies: list[Galaxy]
+    measures: list[Measures]
+    neighbours: list[Galaxy]
 
 
-def catalogue_tile(tile: Tile, shared: ChunkClassifier) -> TileRows:
-    """Find, join, measure and classify a tile's galaxies.
+def measure_tile(tile: Tile, mosaics: OpenMosaics) -> tuple[TileRows, Scene]:
+    """Find, join and measure a tile's galaxies.
 
     Raises:
         InputError: The mosaic's pixels cannot be read.
     """
-    with _FINDING:
-        shared.unpack()
-        try:
-            image = shared.mosaics.get(tile.mosaic.file, tile.mosaic.facts)
-            found = find_in_tile(tile, image)
-            is_taken = found.owners >= 0
-            measures = [measure(found.field, each.y, each.x, is_taken) for each in found.galaxies]
-            rows = _measured(found, measures, image) | _outlines(found, image)
-        except UnusableImage as error:
-            raise InputError(f"cannot use the mosaic {tile.mosaic.file}: {error}") from None
-    return rows | classify_found(shared.classifier, tile.mosaic, found, measures)
+    try:
+        image = mosaics.get(tile.mosaic.file, tile.mosaic.facts)
+        found = find_in_tile(tile, image)
+    except UnusableImage as error:
+        raise InputError(f"cannot use the mosaic {tile.mosaic.file}: {error}") from None
+    field, is_taken = found.field, found.owners >= 0
+    measures = [measure(field, each.y, each.x, is_taken, each.stake) for each in found.galaxies]
+    rows = _measured(found, measures, image) | _outlines(found, image)
+    plain = Field(field.pixels, field.usual_noise, field.beam)
+    return rows, Scene(plain, found.galaxies, measures, found.neighbours)
 
 
 def _measured(found: Found, measures: list[Measures], image: SkyImage) -> TileRows:
@@ -112,7 +122,7 @@ def _outline(galaxy: Galaxy) -> np.ndarray:
         steps = np.diff(line, axis=0)
         is_corner = (steps != steps[np.arange(len(steps)) - 1]).any(axis=1)
         parts += [line[:-1][is_corner], np.full((1, 2), np.nan)]
-    return np.add(np.concatenate(parts), (left, bottom))
+    return np.concatenate(parts) + np.array([left, bottom])
 
 
 def _on_sky(image: SkyImage, x: np.ndarray, y: np.ndarray) -> np.ndarray:

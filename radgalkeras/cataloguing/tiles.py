@@ -41,14 +41,15 @@ class Found(NamedTuple):
     Attributes:
         field: The tile and its margin.
         corner: The `(x, y)` of the field's first pixel in the mosaic.
-        galaxies: Those of the tile.
-        owners: For each pixel its galaxy's index, or -1. Those of the margin follow the tile's.
+        galaxies, neighbours: Those of the tile, and those of the margin alone.
+        owners: For each pixel its galaxy's index, or -1. The neighbours come last.
         marked: The `x`, `y` and row of each listed component in the field, if there is a list.
     """
 
     field: Field
     corner: np.ndarray
     galaxies: list[Galaxy]
+    neighbours: list[Galaxy]
     owners: np.ndarray
     marked: np.ndarray | None
 
@@ -86,12 +87,13 @@ def _find_with_margin(tile: Tile, image: SkyImage, margin: int) -> Found:
         field.pixels[field.pixels < _JPEG_RIPPLE] = 0
     marked = None if tile.marks is None else _on_emission(field, tile.marks - (*corner, 0, 0))
 
-    own, others = [], []
+    own: list[Galaxy] = []
+    others: list[Galaxy] = []
     for galaxy in find_galaxies(field, None if marked is None else marked[:, :2]):
         peaks = galaxy.peaks + corner
         is_inside = ((peaks >= low) & (peaks < high)).all(axis=1).any()
         (own if is_inside else others).append(galaxy)
-    return Found(field, corner, own, owner_map(field, own + others), marked)
+    return Found(field, corner, own, others, owner_map(field, own + others), marked)
 
 
 def _on_emission(field: Field, marks: np.ndarray) -> np.ndarray:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from radgalkeras.classifier.classifier import Classifier
 from radgalkeras.prediction.measurements import UNITS, has_no_far_parts, measure_source
 from tfrecords_builder.cutouts.cutting import Location, read_cutouts
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.imaging.cutout import Cutout
 from tfrecords_builder.imaging.framing import SourceImage
 from tfrecords_builder.imaging.source import Source
+
+if TYPE_CHECKING:  # A catalogue starts its finding before TensorFlow is loaded.
+    from radgalkeras.classifier.classifier import Classifier
 
 # Arrays with one row for each source: "classes", "probabilities" and "flags", and maybe
 # "measurements" and "embeddings". Numbers are NaN where there is no usable image.

@@ -1,14 +1,17 @@
 """One sky gives one table, however it is cut up and wherever the work is done."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 import radgalkeras as rg
-from radgalkeras.cataloguing import catalogue as cataloguing
-from radgalkeras.cataloguing import tiles
+from radgalkeras.cataloguing import tiles, work
 from radgalkeras.prediction.journal import Journal
 from tests.builder.finding.skies import blob, noise
 from tests.cataloguing.conftest import JANSKYS, SIDE, at, write_mosaic
+from tfrecords_builder.util import parallel
 
 
 @pytest.fixture
@@ -46,7 +49,7 @@ def test_a_stopped_run_goes_on_unless_the_mosaic_changed(
     sky, model, tmp_path, small_tiles, monkeypatch
 ):
     mosaic, out = write_mosaic(tmp_path / "sky.fits", sky + noise(SIDE)), tmp_path / "out.csv"
-    add, work, added, redone = Journal.add, cataloguing.catalogue_tile, [], []
+    add, measure, added, redone = Journal.add, work.measure_tile, [], []
 
     def add_six(journal, key, arrays):
         if len(added) == 6:
@@ -63,7 +66,7 @@ def test_a_stopped_run_goes_on_unless_the_mosaic_changed(
         rg.catalogue(mosaic, out, model=model, overwrite=True)
         return len(redone), out.read_text()
 
-    monkeypatch.setattr(cataloguing, "catalogue_tile", lambda *job: redone.append(1) or work(*job))
+    monkeypatch.setattr(work, "measure_tile", lambda *job: redone.append(1) or measure(*job))
     (resumed, table), (afresh, expected) = stop_and_go_on(list), stop_and_go_on(mosaic.touch)
     assert (resumed, afresh) == (3, 9) and table == expected
     assert not list(tmp_path.glob("*.progress"))
@@ -72,7 +75,14 @@ def test_a_stopped_run_goes_on_unless_the_mosaic_changed(
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-def test_workers_give_the_same_table(mosaic, model, tmp_path, small_tiles):
+@pytest.mark.parametrize("workers", [None, 1], ids=["processes", "dask"])
+def test_workers_give_the_same_table(workers, mosaic, model, tmp_path, small_tiles, monkeypatch):
     rg.catalogue(mosaic, tmp_path / "alone.csv", model=model)
-    rg.catalogue(mosaic, tmp_path / "dask.csv", model=model, workers=1)
-    assert (tmp_path / "dask.csv").read_text() == (tmp_path / "alone.csv").read_text()
+    monkeypatch.setattr(parallel, "_WORTH_WORKERS", 0)
+    rg.catalogue(mosaic, tmp_path / "shared.csv", model=model, workers=workers)
+    assert (tmp_path / "shared.csv").read_text() == (tmp_path / "alone.csv").read_text()
+
+
+def test_the_finding_can_start_before_tensorflow_is_loaded():
+    code = "import sys, radgalkeras; radgalkeras.catalogue; sys.exit('tensorflow' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

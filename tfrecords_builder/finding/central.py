@@ -57,7 +57,8 @@ def central_galaxy(
     if not own:
         return None
     mask = owner_map(field, own) >= 0
-    found = measure(field, *np.nonzero(mask), owner_map(field, galaxies) >= 0)
+    y, x = np.nonzero(mask)
+    found = measure(field, y, x, owner_map(field, galaxies) >= 0)
     size, peak, flux, snr = map(float, (found.size, found.peak, found.flux, found.snr))
     return CentralGalaxy(size, peak, flux, snr, mask)
 

@@ -18,6 +18,7 @@ class Galaxy(NamedTuple):
         peaks: The `(x, y)` of each sure island's peak, the highest first.
         is_doubtful: Whether a join was only just made, or only just refused.
         is_artefact: Whether it looks like a sidelobe of a bright source.
+        stake: The flux that wrong joins may have added or left out, in sigmas times beams.
     """
 
     y: np.ndarray
@@ -25,6 +26,7 @@ class Galaxy(NamedTuple):
     peaks: np.ndarray
     is_doubtful: bool
     is_artefact: bool
+    stake: float
 
 
 def find_galaxies(field: Field, marked: np.ndarray | None = None) -> list[Galaxy]:
@@ -33,7 +35,7 @@ def find_galaxies(field: Field, marked: np.ndarray | None = None) -> list[Galaxy
     if not islands.is_sure.any():
         return []
     is_artefact = lies_among_troughs(field, islands)
-    numbers, is_doubtful = join_islands(field, islands, is_artefact)
+    numbers, is_doubtful, stakes = join_islands(field, islands, is_artefact)
     is_artefact |= lies_in_glare(field, islands)
 
     order = np.lexsort((-islands.heights[islands.starts], numbers))
@@ -47,7 +49,8 @@ def find_galaxies(field: Field, marked: np.ndarray | None = None) -> list[Galaxy
             continue
         pixels = np.concatenate([np.arange(islands.starts[each], stops[each]) for each in members])
         y, x, main = islands.y[pixels], islands.x[pixels], sure[0]
-        galaxies.append(Galaxy(y, x, peaks[sure], bool(is_doubtful[main]), bool(is_artefact[main])))
+        doubts = bool(is_doubtful[main]), bool(is_artefact[main]), float(stakes[main])
+        galaxies.append(Galaxy(y, x, peaks[sure], *doubts))
     return galaxies
 
 

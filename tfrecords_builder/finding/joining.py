@@ -42,10 +42,18 @@ class Rule(NamedTuple):
 
 
 class Joined(NamedTuple):
-    """For each island: its galaxy's number, from 0, and whether that galaxy was a near thing."""
+    """One entry for each island.
+
+    Attributes:
+        galaxies: Its galaxy's number, from 0.
+        is_doubtful: Whether that galaxy was a near thing.
+        stakes: The flux that wrong decisions are likely to have given that galaxy or denied it,
+            in heights times beams.
+    """
 
     galaxies: np.ndarray
     is_doubtful: np.ndarray
+    stakes: np.ndarray
 
 
 def rules_digest() -> str:
@@ -64,8 +72,8 @@ def stored_rule(is_clipped: bool) -> Rule:
 
 def join_islands(field: Field, islands: Islands, is_artefact: np.ndarray) -> Joined:
     """Join lobes, cores and tails. Islands that `is_artefact` marks stay alone."""
-    if len(islands.starts) < 2:
-        return Joined(np.arange(len(islands.starts)), np.zeros(len(islands.starts), bool))
+    if (count := len(islands.starts)) < 2:
+        return Joined(np.arange(count), np.zeros(count, bool), np.zeros(count))
     rule = stored_rule(field.is_clipped)
     links = link_islands(field, islands, ~is_artefact)
 
@@ -91,7 +99,8 @@ def join_linked(
     pairs' chances.
     """
     groups = np.arange(len(islands.starts))
-    is_doubtful = np.zeros(len(groups), bool)
+    is_doubtful, variances = np.zeros(len(groups), bool), np.zeros(len(groups))
+    fluxes = np.bincount(islands.numbers, islands.heights) / field.beam.area
     for _ in range(_MOST_ROUNDS):
         pairs, features = describe_pairs(field, islands, links, groups)
         if not len(pairs):
@@ -106,14 +115,18 @@ def join_linked(
         is_sure = np.bincount(groups, islands.is_sure) > 0
         is_close = (np.abs(chances - threshold) < _DOUBT) & is_sure[pairs].all(axis=1)
         is_doubtful |= np.isin(groups, pairs[is_close & (is_joined | is_last)])
+        stakes = np.minimum(chances, 1 - chances) * np.bincount(groups, fluxes)[pairs[:, 1]]
+        np.add.at(variances, pairs[is_joined, 0], stakes[is_joined] ** 2)
         if is_last:
+            np.add.at(variances, pairs, stakes[:, None] ** 2)
             break
         ends = groups[links.ends]
         hopeful = pairs[chances > _HOPELESS] @ (len(best), 1)
         is_kept = np.isin(ends @ (len(best), 1), hopeful) | np.isin(ends @ (1, len(best)), hopeful)
         links = Links(*(values[is_kept] for values in links))
-        groups = _merged(len(best), pairs[is_joined])[groups]
-    return Joined(groups, np.isin(groups, groups[is_doubtful]))
+        numbers = _merged(len(best), pairs[is_joined])
+        groups, variances = numbers[groups], np.bincount(numbers, variances)
+    return Joined(groups, np.isin(groups, groups[is_doubtful]), np.sqrt(variances)[groups])
 
 
 def _merged(count: int, pairs: np.ndarray) -> np.ndarray:

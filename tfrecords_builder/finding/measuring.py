@@ -17,7 +17,8 @@ DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _RIM_BEAMS, _RIM_SHARE = 0.7, 0.4
 _LOST_PER_RIM = 0.4  # What may lie further out still, as a share of the rim's flux.
 _OUTLINE_SHARE = 0.01  # What specks and blends add to a resolved source, or take from it.
-_RESOLVED_SIGMAS = 2.5
+_BLENDED_SHARE = 1.0  # Of the neighbours' flux in the rim, what may have crossed either way.
+_RESOLVED_SIGMAS, _MISFIT_SIGMAS = 2.5, 2.0
 _RESOLVED_SHARE = 0.02  # No beam is known better than this.
 _POINT_BEAMS = 2.5  # Anything longer is resolved, whatever its flux.
 # Weights this many times narrower in variance than the beam suit noise that is as smooth as it.
@@ -61,14 +62,20 @@ class _Patch(NamedTuple):
     """The pixels around a galaxy, with 0 where they are blank or another galaxy's."""
 
     pixels: np.ndarray
+    neighbours: np.ndarray  # The other galaxies' pixels alone.
     is_own: np.ndarray
     is_usable: np.ndarray
     x: np.ndarray  # One row.
     y: np.ndarray  # One column.
 
 
-def measure(field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray) -> Measures:
-    """Measure the galaxy that has these pixels. `is_taken` marks those of all galaxies."""
+def measure(
+    field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray, stake: float = 0.0
+) -> Measures:
+    """Measure the galaxy that has these pixels.
+
+    `is_taken` marks those of all galaxies. `stake` is the `Galaxy`'s, and adds to the flux's error.
+    """
     beam = field.beam
     rim = max(_RIM_BEAMS * beam.width, _RIM_SHARE * math.sqrt(len(y) / math.pi))
     patch = _patch(field, y, x, is_taken, math.ceil(rim))
@@ -91,9 +98,12 @@ def measure(field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray) ->
         """That of the sum of the pixels with these weights."""
         return noise * math.sqrt(max(np.vdot(weights, down @ weights @ across), 0))
 
-    aperture = patch.is_usable & (ndimage.distance_transform_edt(~patch.is_own) <= rim)
+    is_near = ndimage.distance_transform_edt(~patch.is_own) <= rim
+    aperture = patch.is_usable & is_near
     summing = aperture / beam.area
     flux = np.vdot(summing, patch.pixels)
+    blended = _BLENDED_SHARE * patch.neighbours[is_near].sum() / beam.area
+    confusion = math.hypot(stake * noise, blended)
 
     if size < _POINT_BEAMS * beam.major:
         place, shape = _fit_point(patch, centre, field)
@@ -101,21 +111,23 @@ def measure(field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray) ->
         fitting /= np.vdot(fitting, shape)
         height = np.vdot(fitting, patch.pixels)
         share = np.vdot(summing, shape)  # Of a point's flux, in the aperture.
-        allowed = _RESOLVED_SIGMAS * error(summing - share * fitting) + _RESOLVED_SHARE * height
-        if flux - share * height < allowed:
-            errors = []
-            for slope in _slopes(patch, place, shape, field):
-                errors.append(error(slope) / np.vdot(slope, slope) / max(height, noise))
-            nan = math.nan
-            return Measures(
-                *place, *errors, beam.major, height, noise, height, error(fitting), nan, nan, True
+        excess, by_chance = flux - share * height, error(summing - share * fitting)
+        if excess < _RESOLVED_SIGMAS * by_chance + _RESOLVED_SHARE * height:
+            x_error, y_error = (
+                error(slope) / np.vdot(slope, slope) / max(height, noise)
+                for slope in _slopes(patch, place, shape, field)
             )
+            # If the sum and the fit differ by more than noise can explain, either may be right.
+            misfit = math.sqrt(max(excess**2 - (_MISFIT_SIGMAS * by_chance) ** 2, 0))
+            flux_error = math.hypot(error(fitting), misfit, confusion)
+            fitted = beam.major, height, noise, height, flux_error
+            return Measures(*place, x_error, y_error, *fitted, math.nan, math.nan, is_point=True)
 
     # Pixels cross the islands' edge with the noise, so the errors are those of the aperture.
     x_error = error(aperture * (patch.x - centre[0])) / total
     y_error = error(aperture * (patch.y - centre[1])) / total
     lost = _LOST_PER_RIM * max(flux - total / beam.area, 0)
-    flux_error = math.hypot(error(summing), lost, _OUTLINE_SHARE * flux)
+    flux_error = math.hypot(error(summing), lost, _OUTLINE_SHARE * flux, confusion)
     return Measures(*centre, x_error, y_error, size, peak, noise, flux, flux_error, angle, bend)
 
 
@@ -125,9 +137,11 @@ def _patch(field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray, rim
     pixels = field.pixels[box].astype(float)
     is_own = np.zeros(pixels.shape, bool)
     is_own[y - top, x - left] = True
-    is_usable = np.isfinite(pixels) & (is_own | ~is_taken[box])
+    is_others = is_taken[box] & ~is_own
+    is_usable = np.isfinite(pixels) & ~is_others
     rows, columns = np.arange(len(pixels)) + top, np.arange(pixels.shape[1]) + left
-    return _Patch(np.where(is_usable, pixels, 0), is_own, is_usable, columns[None], rows[:, None])
+    usable, neighbours = np.where(is_usable, pixels, 0), np.where(is_others, pixels, 0)
+    return _Patch(usable, neighbours, is_own, is_usable, columns[None], rows[:, None])
 
 
 @functools.lru_cache(64)

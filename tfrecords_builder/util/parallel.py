@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from typing import Any, NamedTuple, TypedDict
 
 import loky
@@ -44,16 +45,29 @@ class Engine(NamedTuple):
     def map(
         self, function: Callable[..., Any], jobs: Iterable[Any], *shared: Any
     ) -> Generator[Any]:
-        """`function(job, *shared)` for each job, in order, holding only a few results at a time."""
+        """`function(job, *shared)` for each job, in order, holding only a few results at a time.
+
+        The first jobs start at once, before any result is asked for.
+        """
+        results = self._results(function, iter(jobs), tuple(map(self.share, shared)))
+        next(results)
+        return results
+
+    def _results(
+        self, function: Callable[..., Any], jobs: Iterator[Any], shared: tuple[Any, ...]
+    ) -> Generator[Any]:
         running: deque[Any] = deque()
-        shared = tuple(map(self.share, shared))
-        try:
-            for job in jobs:
+
+        def top_up() -> None:
+            for job in islice(jobs, max(2 * self.width() + 1 - len(running), 0)):
                 running.append(self.submit(function, job, *shared))
-                while len(running) > 2 * self.width():
-                    yield running.popleft().result()
+
+        try:
+            top_up()
+            yield
             while running:
                 yield running.popleft().result()
+                top_up()
         finally:
             for future in running:
                 future.cancel()
@@ -66,10 +80,13 @@ def threads(count: int = _THREADS) -> Iterator[Engine]:
 
 
 @contextmanager
-def cores(effort: int) -> Iterator[Engine]:
-    """Worker processes, if the `effort`, counted in plain cutouts, pays for them."""
-    count = min(loky.cpu_count(), _MOST_WORKERS)
-    if effort < _WORTH_WORKERS or count == 1:
+def cores(effort: int, spare: int = 0) -> Iterator[Engine]:
+    """Worker processes, if the `effort`, counted in plain cutouts, pays for them.
+
+    They leave `spare` cores to this process.
+    """
+    count = min(loky.cpu_count() - spare, _MOST_WORKERS)
+    if effort < _WORTH_WORKERS or count + spare == 1:
         with threads(1) as engine:
             yield engine
         return

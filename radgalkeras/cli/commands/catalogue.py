@@ -7,7 +7,6 @@ import click
 import radgalkeras
 from radgalkeras.cli import options
 from radgalkeras.cli.terminal import printable
-from radgalkeras.quiet_import import load_tensorflow
 
 
 @click.command()
@@ -32,7 +31,6 @@ def catalogue(**arguments: Any) -> None:
     A MOSAIC is a FITS image, a grey picture, or a folder of them. A page of outlines and DS9
     regions go beside the table.
     """
-    load_tensorflow()
     from radgalkeras.inspection.summaries import describe_predictions
 
     click.echo(printable(describe_predictions(radgalkeras.catalogue(**arguments))))

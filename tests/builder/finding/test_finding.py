@@ -82,6 +82,15 @@ def test_the_sidelobes_of_a_bright_source_are_artefacts_and_a_far_source_is_not(
     assert sorted(galaxy.peaks.tolist() for galaxy in real) == [[[100, 100]], [[300, 300]]]
 
 
+def test_a_point_on_a_neighbours_slope_has_an_error_that_allows_for_it():
+    sky = noise(120) + blob(120, 60, 60, 60, 14, 14) + blob(120, 74, 60, 40)
+    field = Field(sky, 1.0, ROUND)
+    islands = find_islands(field)
+    is_own = islands.numbers == islands.numbers[(islands.x == 74) & (islands.y == 60)]
+    found = measure(field, islands.y[is_own], islands.x[is_own], field.is_emission)
+    assert 3 < abs(found.flux - 40) < 2 * found.flux_error < found.flux
+
+
 @pytest.mark.parametrize("smoothing", [0.7, 1.0])
 def test_errors_of_points_cover_the_truth_as_often_as_they_claim(smoothing):
     sky = noise(1000, smoothing=smoothing * SIGMA)
