@@ -26,6 +26,7 @@ from tfrecords_builder.imaging.simulated_mosaic import SimulatedMosaic
 
 PEER = Path(__file__).with_name("run_pybdsf.py")
 SIDE = 3600
+LOTSS_BOX = 80  # Pixels: 20 beams, as in our own noise map.
 peer_option = click.option("--pybdsf", required=True, help="A Python that has PyBDSF.")
 
 
@@ -99,19 +100,21 @@ def noise(run):
 @click.pass_obj
 def lotss(run, pybdsf):
     """PyBDSF's sources over 7 sigma that lie within our outlines, on real LoTSS pieces."""
-    is_inside = []
+    is_inside = {box: [] for box in ((), (LOTSS_BOX,))}
     for original in sorted((run.data / "fits/lotss").glob("*.fits")):
         file = original.copy_into(run.work)  # PyBDSF writes its log beside the image.
         listed, out = file.with_suffix(".pybdsf.fits"), file.with_suffix(".csv")
-        timed(pybdsf, PEER, file, listed)
-        sources = Table.read(listed, unit_parse_strict="silent")
-        sources = sources[sources["Peak_flux"] > 7 * sources["Isl_rms"]]
-        positions = SkyCoord(sources["RA"], sources["DEC"], frame="fk5")
         rg.catalogue(file, out, model=run.model, overwrite=True)
         wcs = WCS(fits.getheader(file)).celestial
         outlines = Regions.read(f"{out}.reg", format="ds9")
-        is_inside += np.any([each.contains(positions, wcs) for each in outlines], axis=0).tolist()
-    pp(scores.share(is_inside))
+        for box, results in is_inside.items():
+            timed(pybdsf, PEER, file, listed, *box)
+            sources = Table.read(listed, unit_parse_strict="silent")
+            sources = sources[sources["Peak_flux"] > 7 * sources["Isl_rms"]]
+            positions = SkyCoord(sources["RA"], sources["DEC"], frame="fk5")
+            results += np.any([each.contains(positions, wcs) for each in outlines], axis=0).tolist()
+    for box, results in is_inside.items():
+        pp({"with a noise map" if box else "with its defaults": scores.share(results)})
 
 
 @main.command()
