@@ -73,6 +73,9 @@ def test_stored_records_and_models_read_as_they_did(folder, kind):
     for row in plain:
         expected["class"][row], expected["flag"][row] = "", texts["flag"][row]
     assert texts == {name: expected[name] for name in texts}
+    if (folder.name, kind) == ("format-1", "matched"):
+        # Such images store no noise. That release drew other noise for views than for "pixels".
+        np.testing.assert_allclose(numbers.pop("views"), expected["views"], atol=0.01)
     for name, values in numbers.items():
         # The release of format 1 left the sky's small mean level in the images that it classified.
         leeway = 0.01 if (folder.name, name) == ("format-1", "probability") else 0
