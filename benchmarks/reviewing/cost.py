@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -11,7 +12,9 @@ from playwright.sync_api import sync_playwright
 import radgalkeras as rg
 from benchmarks.speed import inputs
 from benchmarks.speed.measure import spread
+from radgalkeras.prediction.job import Job
 from radgalkeras.reviewing import orders
+from radgalkeras.reviewing.known_labels import known_labels
 
 _CHUNK = 256
 _NEXT_FRAME = "new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))"
@@ -50,9 +53,15 @@ def choosing(model, total, count, work):
             kinds = np.full(len(part), orders.Kind.SHAPE)
             yield orders.Batch(part, embeddings, probabilities[part % len(noise)], kinds)
 
+    job = Job.open(classifier, table)
+    repeated = np.arange(total) % count
+    sources = [job.sources[row]._replace(id=str(place)) for place, row in enumerate(repeated)]
+    job = replace(job, sources=sources, table=job.table[repeated])
+
     rows = np.arange(total)
     labels = {row: row % 2 for row in range(count)}
     ways = {
+        "Gathering the labels so far": lambda: known_labels(job),
         "useful": lambda: orders.useful(observe, rows[count:], labels, count, 0),
         "uncertain": lambda: orders.uncertain(observe, rows, count),
         "unusual": lambda: orders.unusual(observe, rows, count, 0),

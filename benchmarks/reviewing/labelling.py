@@ -16,10 +16,13 @@ _POOL_SHARE = 0.8
 
 
 @experiment
+@click.argument("name", type=click.Choice(["galaxy_zoo", "emu"]))
 @click.option("--emu-model", default="first", show_default=True)
-def labelling(data, seeds, work, emu_model):
-    """Rounds of `useful` against random labels, on Galaxy Zoo and on EMU."""
-    compare("Galaxy Zoo", embeddings.galaxy_zoo_without_labels(data, work), seeds)
+def labelling(name, data, seeds, work, emu_model):
+    """Rounds of `useful` against random labels."""
+    if name == "galaxy_zoo":
+        compare("Galaxy Zoo", embeddings.galaxy_zoo_without_labels(data, work), seeds)
+        return
     emu = embeddings.by_model(emu_model, "emu", data, work)
     compare("EMU", emu, seeds)
     compare("EMU, where the labeller marks FRX as unsure", emu, seeds, unsure="FRX")
