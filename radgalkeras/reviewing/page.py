@@ -15,7 +15,7 @@ import matplotlib
 import numpy as np
 from astropy.table import Row, Table
 
-from radgalkeras.flags import SEPARATOR
+from radgalkeras.flags import SEPARATOR, Flag
 from radgalkeras.prediction.job import Job
 from radgalkeras.reports.pages import render_page
 from radgalkeras.reviewing.known_labels import KnownLabels
@@ -73,7 +73,7 @@ def make_page(
         job: The model and the catalogue.
         rows: The sources to show, in order.
         known: The catalogue's labels.
-        classes: The labels to offer, or None for the catalogue's and the model's.
+        classes: The labels to offer, or None for the model's and the catalogue's.
         about: What sets these sources apart, to follow the word "sources".
         embeddings: Whether the table holds them.
         path: Where the page will be written, if anywhere.
@@ -93,7 +93,8 @@ def make_page(
         "sources": sources,
     }
     # Progress is stored under this key. The same command makes the same page, and so keeps it.
-    identity = [str(path and path.resolve()), [source["row"] for source in sources]]
+    saved_rows = [source["row"] for source in sources]
+    identity = [str(path and path.resolve()), content["classes"], saved_rows]
     content["key"] = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:32]
 
     templates = resources.files(__package__) / "templates"
@@ -111,9 +112,9 @@ def make_page(
 
 
 def _offered(chosen: Sequence[str] | None, known: KnownLabels, own: list[str]) -> list[str]:
-    """The classes to offer, with one spelling for each."""
+    """The classes to offer, with one spelling for each. The model's keep their keys each round."""
     given = sorted({part for label in set(known.labels.values()) for part in label_parts(label)})
-    names = [name.strip() for name in chosen or [*given, *own] if name.strip()]
+    names = [name.strip() for name in chosen or [*own, *given] if name.strip()]
     spellings, (numbers,) = join_classes([names])
     return [spellings[number] for number in dict.fromkeys(numbers)]
 
@@ -137,11 +138,22 @@ def _entries(job: Job, rows: np.ndarray, table: Table, known: KnownLabels) -> li
                 "probabilities": [
                     round(float(answer[f"p_{name}"]), 3) for name in job.classifier.classes
                 ],
-                "flags": str(answer["flag"]).split(SEPARATOR) if answer["flag"] else [],
+                "flags": _flags(answer),
             }
             entries.append(entry)
             advance(1)
     return entries
+
+
+def _flags(answer: Row) -> list[str]:
+    """The model's flags, and the input's own, such as the doubtful joins of `catalogue`."""
+    told = str(answer["flag"]).split(SEPARATOR) if answer["flag"] else []
+    for column in answer.colnames:
+        name = column.removeprefix("flag_")
+        is_inputs = name != column and name.upper() not in Flag.__members__
+        if is_inputs and str(answer[column]).casefold() == "true":
+            told.append(name.replace("_", " "))
+    return told
 
 
 def _saved_row(source: Source, cutout: Cutout) -> dict[str, Any]:

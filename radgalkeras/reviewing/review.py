@@ -61,7 +61,7 @@ def review(
         order: "useful" picks the unlabelled sources whose labels would teach most, "uncertain"
             the model's closest calls, "unusual" those least like the rest, and "random" a fair
             sample. "like:ID" shows that source, and then those most like it.
-        classes: The labels to offer. By default they are the inputs' and then the model's.
+        classes: The labels to offer. By default they are the model's and then the inputs'.
         shares: As for `predict`.
         embeddings: As for `predict`.
         seed: Fixes the choice.

@@ -105,6 +105,21 @@ def test_two_pages_of_the_same_sources_share_no_progress(open_page, page, classi
     assert badges(tab)[0] == "FRI"
 
 
+def test_a_copy_of_a_page_starts_afresh_and_offers_the_progress_made(open_page, page, tmp_path):
+    tab = open_page(page.path)
+    tab.keyboard.press("1")
+    expect(tab.locator("#copy")).to_be_hidden()
+    tab.goto(page.path.copy(tmp_path / "colleague.html").as_uri())
+    assert not any(badges(tab))
+    tab.click("#take-copy")
+    tab.keyboard.press("2")
+    tab.reload()
+    assert badges(tab)[:3] == ["FRI", "FRII", ""]
+    expect(tab.locator("#copy")).to_be_hidden()
+    tab.goto(page.path.as_uri())
+    assert badges(tab)[:3] == ["FRI", "", ""]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_loads_after_a_spreadsheet_has_saved_it_again(open_page, page, tmp_path, encoding):
     first = open_page(page.path)

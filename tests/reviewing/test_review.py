@@ -8,8 +8,10 @@ from astropy.io import fits
 from astropy.table import Table
 
 import radgalkeras as rg
+from radgalkeras.reports.table_file import write_table
 from tests.helpers import content, point_source, write_fits
 from tests.reviewing.pages import content_of, csv_rows, without_labels
+from tfrecords_builder.imaging.simulated_mosaic import simulate_mosaic
 
 
 @pytest.fixture
@@ -39,7 +41,7 @@ def test_useful_passes_over_what_people_have_seen_and_the_test_part(classifier, 
     saved.write(tmp_path / "b.csv")
     page = rg.review(classifier, [sources, tmp_path / "a.csv", tmp_path / "b.csv"])
     assert sorted(page.table["id"]) == list(rows["id"][6:])
-    assert content_of(page)["classes"] == ["FRI", "ring", "FRII"]
+    assert content_of(page)["classes"] == ["FRI", "FRII", "ring"]
 
 
 def test_a_models_answers_are_no_labels(classifier, sources, tmp_path, caplog):
@@ -47,6 +49,18 @@ def test_a_models_answers_are_no_labels(classifier, sources, tmp_path, caplog):
     page = rg.review(classifier, tmp_path / "answers.csv", count=4)
     assert not any(source["givenLabel"] for source in content_of(page)["sources"])
     assert "Every source is labelled" not in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["csv", "fits"])
+def test_a_catalogues_table_keeps_its_own_flags(classifier, tmp_path, suffix):
+    simulate_mosaic(tmp_path / "field.fits", side=360)
+    galaxies = rg.catalogue(tmp_path / "field.fits", model=classifier)[:3]
+    galaxies["flag_doubtful_join"] = [False, True, False]
+    write_table(galaxies, tmp_path / f"galaxies.{suffix}")
+    sources = content_of(rg.review(classifier, tmp_path / f"galaxies.{suffix}"))["sources"]
+    doubts = {source["row"]["id"]: "doubtful join" in source["flags"] for source in sources}
+    assert doubts == dict(galaxies.iterrows("id", "flag_doubtful_join"))
+    assert not any(source["givenLabel"] for source in sources)
 
 
 def test_a_labelled_table_still_gets_a_page(classifier, table, tmp_path, caplog):
@@ -109,4 +123,5 @@ def test_the_same_call_makes_the_same_page(classifier, sources):
         rg.review(classifier, sources, count=5, order="random", seed=seed) for seed in (0, 0, 1)
     )
     assert first.html == again.html
-    assert content_of(first)["key"] != content_of(other)["key"]
+    task = rg.review(classifier, sources, count=5, order="random", classes=["real", "artefact"])
+    assert len({content_of(page)["key"] for page in (first, other, task)}) == 3

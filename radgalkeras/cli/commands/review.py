@@ -26,7 +26,7 @@ from radgalkeras.quiet_import import load_tensorflow
     "or like:ID.  [default: useful]",
 )
 @click.option(
-    "--classes", metavar="A,B", help="The labels to offer.  [default: the inputs' and the model's]"
+    "--classes", metavar="A,B", help="The labels to offer.  [default: the model's and the inputs']"
 )
 @options.shares
 @click.option("--embeddings", is_flag=True, help="Add the sources' vectors to PAGE.csv.")

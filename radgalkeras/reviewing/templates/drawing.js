@@ -5,7 +5,11 @@ const LEVELS = 256;
 const KEPT_IMAGES = 300;
 const BLANK_COLOUR = [58, 62, 74];
 const OUTLINE_COLOUR = "#7cc4ff";
-const SCALE_STEPS = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 18000];
+const PIXEL_STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500];
+const ARCSECOND_STEPS = [
+  ...PIXEL_STEPS.map((step) => step / 1000),
+  1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 18000,
+];
 
 // Each maps a brightness to 0-1. `top` is the galaxy's own peak, and `soft` is three times the noise.
 const STRETCHES = {
@@ -148,7 +152,8 @@ function drawBeam(context, picture, zoom) {
 function drawScaleBar(context, picture, zoom) {
   const side = context.canvas.width;
   const unitsPerDot = (picture.pixelScale ?? picture.binning) / zoom;
-  const length = SCALE_STEPS.findLast((step) => step <= (unitsPerDot * side) / 4) ?? SCALE_STEPS[0];
+  const steps = picture.pixelScale ? ARCSECOND_STEPS : PIXEL_STEPS;
+  const length = steps.findLast((step) => step <= (unitsPerDot * side) / 4) ?? steps[0];
   const [dots, right, y] = [length / unitsPerDot, side - 36, side - 40];
   strokeOnAnything(context, new Path2D(`M${right} ${y}h${-dots}`), "#fff", 4);
   const text = picture.pixelScale ? angleText(length) : `${length} pixels`;

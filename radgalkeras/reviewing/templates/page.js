@@ -100,7 +100,8 @@ function show() {
   showAnswer(source);
   grid.show(isRevealed);
 
-  const done = Object.values(progress.state.marks).filter(verdictOf).length;
+  const done = countDone(progress.state);
+  if (Object.keys(progress.state.marks).length) byId("copy").hidden = true;
   byId("progress").value = done;
   byId("count").textContent = `${done} of ${page.sources.length} done${isSaved ? "" : ", unsaved"}`;
   byId("undo").disabled = !progress.canUndo;
@@ -289,12 +290,26 @@ function listen() {
   };
 }
 
+/** This may be a colleague's copy, or the same file in a new place. Only the labeller knows. */
+function offerCopy() {
+  const copy = progress.furthestCopy();
+  if (!copy) return;
+  byId("copy").hidden = false;
+  byId("copy-count").textContent = countDone(copy);
+  byId("take-copy").onclick = () => {
+    progress.checkpoint();
+    progress.set({ ...copy, look: look() });
+    goTo(copy.current);
+  };
+}
+
 function start() {
   const { outline = true, ...choices } = progress.state.look ?? { stretch: page.stretch };
   for (const [id, value] of Object.entries(choices)) byId(id).value = value;
   byId("outline").checked = outline;
   byId("palette").parentElement.hidden = page.sources.every((source) => source.picture.isColour);
   listen();
+  offerCopy();
   goTo(progress.state.current);
 }
 

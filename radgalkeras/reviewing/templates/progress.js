@@ -16,6 +16,10 @@ function rowKey({ id, file, ra_deg, dec_deg, labeller }) {
   return JSON.stringify([id, file, ra_deg, dec_deg, labeller]);
 }
 
+function countDone({ marks }) {
+  return Object.values(marks).filter((mark) => mark.review).length;
+}
+
 class Progress {
   /**
    * `marks` maps a source's number to its {label, review, note}, and to its labeller if it was
@@ -24,12 +28,23 @@ class Progress {
    */
   state = { marks: {}, newClasses: [], otherRows: [], labeller: "", current: 0, isSaved: true };
   isKept = true;
+  #keyOfCopies;
   #undoable = [];
 
   constructor(page) {
     this.page = page;
-    this.key = `radgalkeras-review:${page.key}`;
+    // Chromium gives all local files one storage, so two people's copies differ only in their path.
+    this.#keyOfCopies = `radgalkeras-review:${page.key}:`;
+    this.key = this.#keyOfCopies + location.pathname;
     this.restore();
+  }
+
+  /** The state of the copy of this page that has got furthest. A moved file's is found so. */
+  furthestCopy() {
+    if (!this.isKept) return undefined;
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(this.#keyOfCopies));
+    const states = keys.map((key) => JSON.parse(localStorage.getItem(key)));
+    return states.filter(countDone).toSorted((one, other) => countDone(other) - countDone(one))[0];
   }
 
   restore() {
