@@ -21,7 +21,7 @@ PROCESSES.set_forkserver_preload(
 COMMANDS = {
     "build-records": "{table} --out out/records --overwrite",
     "inspect": "out/records --sheet out/sheet.png --overwrite",
-    "train": "out/records --out out/model.keras --from out/model.keras --steps 1 --overwrite",
+    "train": "out/records --out out/model.keras --from out/parent.keras --steps 1 --overwrite",
     "evaluate": "out/model.keras out/records --out out/report --overwrite",
     "predict": "out/model.keras {table} --out out/classes.csv --overwrite",
     "export": "out/model.keras --out out/serving",
@@ -39,6 +39,7 @@ def earlier(records, records_folder, tmp_path_factory):
     shutil.copytree(records_folder, folder / "records")
     model = rg.Classifier.wrap(tiny.network(), rg.Views(4, 60), records["train"][:8])
     model.save(folder / "model.keras")
+    model.save(folder / "parent.keras")
     for name in RESULTS.split():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("an earlier result")

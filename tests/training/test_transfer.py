@@ -98,6 +98,11 @@ def test_what_the_parent_saw_is_never_scored(run, model_file, table, records, tm
     assert child.card.training["cross_validation"]["n"] == (unseen & ~is_test).sum()
 
 
+def test_the_parent_is_never_replaced(records, model_file):
+    with pytest.raises(rg.InputError, match="input"):
+        rg.train(records, model_file, parent=model_file, overwrite=True)
+
+
 def test_refusals(classifier, records):
     colour = dataclasses.replace(
         records, manifest=dataclasses.replace(records.manifest, channels=3)
