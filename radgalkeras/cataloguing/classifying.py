@@ -20,12 +20,15 @@ if TYPE_CHECKING:
     from radgalkeras.classifier.classifier import Classifier
 
 # Jets and lobes cannot be told in anything smaller or fainter.
-_STRUCTURE_BEAMS, _STRUCTURE_SIGMAS = 2.0, 6.0
+_STRUCTURE_BEAMS, _STRUCTURE_SIGMAS = 1.5, 6.0
+_COMPACT_BEAMS = 3.0  # Nothing longer is compact.
 # These flags guess from a cutout what the finding knows.
 _SUPERSEDED = int(Flag.NO_EMISSION | Flag.LOBE | Flag.UNCERTAIN)
 _PLAIN = int(Flag.UNRESOLVED | Flag.SMOOTH)
 # Of the single peaks in a whole field, more are discs than of those in a labelled sample.
 _PLAINER_THAN_TRAINING = 2.0
+# So are the faint sources. Below this peak, the odds of jets or lobes fall as its square.
+_BRIGHT_SIGMAS = 15.0
 _CUTOUTS_AT_ONCE = 64
 
 
@@ -35,30 +38,23 @@ def classified(classifier: Classifier, mosaic: Mosaic, scene: Scene) -> Answers:
     A point can only be compact and an artefact has no class, so the network sees neither. They
     are nine in ten of a survey's sources.
     """
-    measures = scene.measures
-    owners = owner_map(scene.field, scene.galaxies + scene.neighbours)
-    is_point = np.array([each.is_point for each in measures], bool)
+    is_point = np.array([each.is_point for each in scene.measures], bool)
     is_artefact = np.array([galaxy.is_artefact for galaxy in scene.galaxies], bool)
-    weights = np.ones((len(measures), len(classifier.classes)), np.float32)
-    codes = np.zeros(len(measures), int)
-    asked = np.flatnonzero(~is_point & ~is_artefact).tolist()
-    for rows in map(list, batched(asked, _CUTOUTS_AT_ONCE, strict=False)):
-        sizes = [measures[row].size * mosaic.pixel_scale for row in rows]
-        cutouts = list(_cutouts(classifier, mosaic, scene, owners, rows))
-        answers = answer_cutouts(classifier, cutouts, sizes, measure=False)
-        weights[rows] = answers["probabilities"].clip(np.finfo(np.float32).eps)
-        codes[rows] = [told_flags(text) & ~_SUPERSEDED for text in answers["flags"].tolist()]
+    weights, codes = _ask(classifier, mosaic, scene, np.flatnonzero(~is_point & ~is_artefact))
 
-    is_small = np.array(
-        [each.size < _STRUCTURE_BEAMS * mosaic.beam.major for each in measures], bool
-    )
-    is_faint = np.array([each.snr < _STRUCTURE_SIGMAS for each in measures], bool)
+    beams = np.array([each.size for each in scene.measures], float) / mosaic.beam.major
+    sigmas = np.array([each.snr for each in scene.measures], float)
     has_one_peak = np.array([len(galaxy.peaks) == 1 for galaxy in scene.galaxies], bool)
-    is_plain = is_small | is_faint | (has_one_peak & (codes & _PLAIN > 0))
-    has_structure = list(map(needs_structure, classifier.classes))
-    weights[np.ix_(has_one_peak, has_structure)] /= _PLAINER_THAN_TRAINING
-    weights[np.ix_(is_plain, has_structure)] = 0
-    weights[is_point] = list(map(is_compact_class, classifier.classes))
+    is_small = beams < _STRUCTURE_BEAMS
+    is_plain = is_small | (sigmas < _STRUCTURE_SIGMAS) | (has_one_peak & (codes & _PLAIN > 0))
+    odds = np.fmin(sigmas / _BRIGHT_SIGMAS, 1) ** 2 * ~is_plain
+    odds[has_one_peak] /= _PLAINER_THAN_TRAINING
+
+    has_structure = np.array(list(map(needs_structure, classifier.classes)))
+    is_compact = np.array(list(map(is_compact_class, classifier.classes)))
+    weights[:, has_structure] *= odds[:, None]
+    _hand_over(weights, beams > _COMPACT_BEAMS, is_compact, ~has_structure & ~is_compact)
+    weights[is_point] = is_compact
     weights[is_artefact] = 0
 
     has_class = weights.any(axis=1)
@@ -74,6 +70,32 @@ def classified(classifier: Classifier, mosaic: Mosaic, scene: Scene) -> Answers:
         "probabilities": probabilities,
         "flags": np.array(list(map(flag_text, codes.tolist())), str),
     }
+
+
+def _ask(
+    classifier: Classifier, mosaic: Mosaic, scene: Scene, asked: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The model's probabilities and flags. A galaxy that is not `asked` gets ones, and no flag."""
+    weights = np.ones((len(scene.galaxies), len(classifier.classes)), np.float32)
+    codes = np.zeros(len(scene.galaxies), int)
+    owners = owner_map(scene.field, scene.galaxies + scene.neighbours)
+    for rows in map(list, batched(asked.tolist(), _CUTOUTS_AT_ONCE, strict=False)):
+        sizes = [scene.measures[row].size * mosaic.pixel_scale for row in rows]
+        cutouts = list(_cutouts(classifier, mosaic, scene, owners, rows))
+        answers = answer_cutouts(classifier, cutouts, sizes, measure=False)
+        weights[rows] = answers["probabilities"].clip(np.finfo(np.float32).eps)
+        codes[rows] = [told_flags(text) & ~_SUPERSEDED for text in answers["flags"].tolist()]
+    return weights, codes
+
+
+def _hand_over(
+    weights: np.ndarray, rows: np.ndarray, givers: np.ndarray, takers: np.ndarray
+) -> None:
+    """In these rows, share some classes' weight among others, if the model has any such."""
+    if takers.any():
+        given = weights[np.ix_(rows, givers)].sum(axis=1, keepdims=True)
+        weights[np.ix_(rows, takers)] += given / takers.sum()
+        weights[np.ix_(rows, givers)] = 0
 
 
 def _cutouts(

@@ -9,12 +9,12 @@ from astropy import units
 from astropy.table import Column, MaskedColumn, Table
 
 from radgalkeras.cataloguing.mosaic import Mosaic
+from radgalkeras.cataloguing.tiles import CUT_BEAMS
 from radgalkeras.flags import SEPARATOR, TEXTS, Flag
 from radgalkeras.prediction.answer_columns import answer_columns
 from tfrecords_builder.cutouts.opening import image_stem
 
 DOUBTFUL_JOIN, ARTEFACT = "doubtful join", "likely an artefact of a bright source"
-_CUT_BEAMS = 1
 _BRIGHTNESS = units.Jy / units.beam
 _POSITION = {
     "ra": (units.deg, "ICRS right ascension of the flux-weighted centre"),
@@ -78,7 +78,7 @@ def galaxy_table(
 def _answers(columns: dict[str, np.ndarray], classes: list[str]) -> dict[str, np.ndarray]:
     """The columns that `predict` gives, with the flags that only the finding can raise."""
     answers = answer_columns(classes, columns)
-    is_cut = (columns["clearance"] < _CUT_BEAMS) & ~answers["flag_partly_blank"]
+    is_cut = (columns["clearance"] < CUT_BEAMS) & ~answers["flag_partly_blank"]
     answers["flag_partly_blank"] |= is_cut
     answers["flag_doubtful_join"] = columns["is_doubtful"]
     answers["flag_artefact"] = columns["is_artefact"]

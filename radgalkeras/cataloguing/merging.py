@@ -10,10 +10,11 @@ from scipy.spatial import KDTree
 
 from radgalkeras.cataloguing.mosaic import Mosaic
 from radgalkeras.cataloguing.tile_rows import TileRows, closed_lines
+from radgalkeras.cataloguing.tiles import CUT_BEAMS
 from tfrecords_builder.imaging import sky
 
 _SAME_PEAK_BEAMS = 0.75
-_CUT_BEAMS, _CLEAR_BEAMS = 1, 30
+_CLEAR_BEAMS = 30
 _RADIANS = np.radians(1 / 3600)  # In an arcsecond.
 
 
@@ -102,7 +103,7 @@ def _best_first(mosaics: Sequence[Mosaic], columns: dict[str, np.ndarray]) -> np
     """Rows that are clear of edges lead, by their noise. Those that are cut come by their area."""
     janskys = np.array([mosaic.janskys for mosaic in mosaics])[columns["mosaic"]]
     clearance = columns["clearance"].clip(max=_CLEAR_BEAMS)
-    ties = np.where(clearance < _CUT_BEAMS, -columns["area"], columns["noise"] * janskys)
+    ties = np.where(clearance < CUT_BEAMS, -columns["area"], columns["noise"] * janskys)
     return np.lexsort((ties, -clearance))
 
 

@@ -16,6 +16,7 @@ from tfrecords_builder.finding.noise_map import box_side, level_field
 TILE_SIDE = 2048
 WIDEST_MARGIN = 2048
 _MARGIN_BOXES = 3  # About 60 beams, which is further than any two islands are joined across.
+CUT_BEAMS = 0.5  # A galaxy with less clearance than this reaches an edge.
 _CRAMPED_BEAMS = 10
 _JPEG_RIPPLE = 12  # Levels of 255.
 

@@ -11,7 +11,7 @@ from tfrecords_builder.util.errors import InputError
 
 _STOPPED = (
     "stopped; earlier results are untouched. "
-    "The same command resumes train, predict, reproduce and downloads"
+    "The same command resumes train, predict, catalogue, reproduce and downloads"
 )
 
 

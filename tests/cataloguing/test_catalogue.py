@@ -12,6 +12,7 @@ from astropy.wcs import WCS
 from PIL import Image
 
 import radgalkeras as rg
+from radgalkeras.cataloguing import classifying
 from tests.builder.finding.skies import blob, double, noise
 from tests.cataloguing.conftest import DOUBLES, JANSKYS, PIXEL, POINTS, SIDE, at, write_mosaic
 from tfrecords_builder.imaging.simulate import sky_header
@@ -53,9 +54,18 @@ def test_predict_takes_the_table_in_each_format(suffix, mosaic, model, galaxies,
     assert model.digest.encode() in out.read_bytes()
 
 
-def test_build_records_takes_the_table(mosaic, galaxies, tmp_path):
-    records = rg.build_records(mosaic.with_name("galaxies.csv"), tmp_path)
-    assert sorted(records.index["id"]) == sorted(galaxies["id"])
+@pytest.mark.parametrize("is_picture", [False, True])
+def test_build_records_and_review_take_the_table_from_another_folder(
+    is_picture, sky, mosaic, model, tmp_path, monkeypatch
+):
+    image = write_picture(tmp_path / "sky.png", sky) if is_picture else mosaic
+    out = tmp_path / "tables" / "galaxies.fits"
+    table = rg.catalogue(image, out, model=model, pixel_scale=PIXEL, beam=3 * PIXEL)
+    monkeypatch.chdir(tmp_path.parent)
+    records = rg.build_records(out, tmp_path / "records")
+    assert sorted(records.index["id"]) == sorted(table["id"])
+    chosen = rg.review(model, out, tmp_path / "review.html").table
+    assert sorted(chosen["id"]) == sorted(table["id"])
 
 
 @pytest.mark.parametrize("name", ["sky.png", "sky.jpg"])
@@ -101,6 +111,27 @@ def test_an_artefact_is_flagged_and_has_no_class(model, tmp_path):
     row = at(table, 100, 125)
     assert row["flag_artefact"] and "artefact" in row["flag"] and row["class"] == ""
     assert not at(table, 100, 100)["flag_artefact"]
+
+
+def test_measurements_weigh_the_models_answer(model, tmp_path, monkeypatch):
+    chances = {"FRI": 0.0, "FRII": 0.6, "bent": 0.0, "compact": 0.3, "resolved": 0.1}
+
+    def answer(classifier, cutouts, *_, **__):
+        row = [chances[name] for name in classifier.classes]
+        return {
+            "probabilities": np.tile(row, (len(cutouts), 1)),
+            "flags": np.full(len(cutouts), ""),
+        }
+
+    monkeypatch.setattr(classifying, "answer_cutouts", answer)
+    pixels = noise(SIDE) + double(SIDE, 80, 80) + blob(SIDE, 300, 80, 100, 12, 6)
+    pixels += blob(SIDE, 80, 300, 7, 12, 6) + blob(SIDE, 300, 300, 500, 3.6, 3.6)
+    table = rg.catalogue(write_mosaic(tmp_path / "sky.fits", pixels), model=model)
+    lobes, disc, faint, small = (at(table, x, y) for y in (80, 300) for x in (80, 300))
+    assert (lobes["p_FRII"], lobes["p_resolved"]) == pytest.approx((0.6, 0.4), abs=1e-4)
+    assert (disc["p_FRII"], disc["p_compact"]) == pytest.approx((3 / 7, 0), abs=1e-4)
+    assert 0 < faint["p_FRII"] < 0.25 and faint["class"] == "resolved"
+    assert (small["p_FRII"], small["p_compact"]) == pytest.approx((0, 0.75), abs=1e-4)
 
 
 @pytest.mark.parametrize("pixels", [noise(90), np.full((90, 90), np.nan)], ids=["noise", "blank"])

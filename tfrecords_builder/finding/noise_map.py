@@ -32,7 +32,8 @@ def _step(beam: Beam) -> int:
 
 
 def _cell_side(beam: Beam) -> int:
-    return math.ceil(_BOX_BEAMS * beam.width / _step(beam) / _CELLS_A_BOX)
+    # Rounded, or a header's last digit would decide for a beam of just four pixels.
+    return math.ceil(_BOX_BEAMS * round(beam.width, 3) / _step(beam) / _CELLS_A_BOX)
 
 
 def level_field(pixels: np.ndarray, beam: Beam) -> Field:
