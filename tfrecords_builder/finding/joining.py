@@ -34,7 +34,7 @@ class Rule(NamedTuple):
 
     def chances(self, features: Features) -> np.ndarray:
         """The chance that each pair is one galaxy."""
-        values = np.stack([features[name] for name in self.features], axis=1)
+        values = np.array([features[name] for name in self.features]).T
         for weights, biases in self.layers[:-1]:
             values = np.maximum(values @ weights + biases, 0)
         weights, biases = self.layers[-1]
@@ -114,19 +114,22 @@ def join_linked(
         is_last = not is_joined.any()
         is_sure = np.bincount(groups, islands.is_sure) > 0
         is_close = (np.abs(chances - threshold) < _DOUBT) & is_sure[pairs].all(axis=1)
-        is_doubtful |= np.isin(groups, pairs[is_close & (is_joined | is_last)])
+        is_doubtful |= _is_among(groups, pairs[is_close & (is_joined | is_last)])
         stakes = np.minimum(chances, 1 - chances) * np.bincount(groups, fluxes)[pairs[:, 1]]
         np.add.at(variances, pairs[is_joined, 0], stakes[is_joined] ** 2)
         if is_last:
             np.add.at(variances, pairs, stakes[:, None] ** 2)
             break
-        ends = groups[links.ends]
-        hopeful = pairs[chances > _HOPELESS] @ (len(best), 1)
-        is_kept = np.isin(ends @ (len(best), 1), hopeful) | np.isin(ends @ (1, len(best)), hopeful)
+        hopeful = np.sort(pairs[chances > _HOPELESS]) @ (len(best), 1)
+        is_kept = np.isin(np.sort(groups[links.ends]) @ (len(best), 1), hopeful)
         links = Links(*(values[is_kept] for values in links))
         numbers = _merged(len(best), pairs[is_joined])
         groups, variances = numbers[groups], np.bincount(numbers, variances)
-    return Joined(groups, np.isin(groups, groups[is_doubtful]), np.sqrt(variances)[groups])
+    return Joined(groups, _is_among(groups, groups[is_doubtful]), np.sqrt(variances)[groups])
+
+
+def _is_among(groups: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return np.bincount(chosen.ravel(), minlength=len(groups))[groups] > 0
 
 
 def _merged(count: int, pairs: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from tfrecords_builder.finding.field import Field
+from tfrecords_builder.finding.field import Beam, Field
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
 
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
@@ -85,9 +85,9 @@ def measure(
     brightest = np.argmax(field.pixels[y, x])
     peak = float(field.pixels[y[brightest], x[brightest]])
     size, bend = _size_and_bend(patch, light, beam.width)
-    angle = _long_axis(patch, light, centre, field)
     if field.is_clipped:
         flux, nan = total / beam.area, math.nan
+        angle = _long_axis(patch, light, centre, field)
         is_point = size < _POINT_BEAMS * beam.major and flux < _CLIPPED_POINT_PEAKS * peak
         return Measures(*centre, nan, nan, size, peak, nan, flux, nan, angle, bend, is_point)
 
@@ -128,6 +128,7 @@ def measure(
     y_error = error(aperture * (patch.y - centre[1])) / total
     lost = _LOST_PER_RIM * max(flux - total / beam.area, 0)
     flux_error = math.hypot(error(summing), lost, _OUTLINE_SHARE * flux, confusion)
+    angle = _long_axis(patch, light, centre, field)
     return Measures(*centre, x_error, y_error, size, peak, noise, flux, flux_error, angle, bend)
 
 
@@ -151,8 +152,9 @@ def _correlations(count: int, length: float) -> np.ndarray:
     return np.exp(-0.5 * np.minimum((gaps / length) ** 2, 100))
 
 
-def _inverse_covariance(field: Field) -> np.ndarray:
-    to_sigmas = field.beam.to_widths() * FWHM_PER_SIGMA
+@functools.lru_cache(64)
+def _inverse_covariance(beam: Beam) -> np.ndarray:
+    to_sigmas = beam.to_widths() * FWHM_PER_SIGMA
     return to_sigmas @ to_sigmas.T
 
 
@@ -160,7 +162,7 @@ def _fit_point(
     patch: _Patch, start: tuple[float, float], field: Field
 ) -> tuple[tuple[float, float], np.ndarray]:
     """The position of the beam that fits best, within half a beam of `start`, and that beam."""
-    (xx, xy), (_, yy) = _inverse_covariance(field)
+    (xx, xy), (_, yy) = _inverse_covariance(field.beam)
     reach = field.beam.width / 2
 
     def shape_at(x: float, y: float) -> np.ndarray:
@@ -182,7 +184,7 @@ def _slopes(
     patch: _Patch, place: tuple[float, float], shape: np.ndarray, field: Field
 ) -> tuple[np.ndarray, np.ndarray]:
     """How a point's pixels change as it moves in x, and in y."""
-    (xx, xy), (_, yy) = _inverse_covariance(field)
+    (xx, xy), (_, yy) = _inverse_covariance(field.beam)
     dx, dy = patch.x - place[0], patch.y - place[1]
     return shape * (xx * dx + xy * dy), shape * (xy * dx + yy * dy)
 
@@ -192,7 +194,7 @@ def _long_axis(
 ) -> float:
     dx, dy = patch.x - centre[0], patch.y - centre[1]
     xx, xy, yy = ((light * term).sum() / light.sum() for term in (dx * dx, dx * dy, dy * dy))
-    (beam_xx, beam_xy), (_, beam_yy) = np.linalg.inv(_inverse_covariance(field))
+    (beam_xx, beam_xy), (_, beam_yy) = np.linalg.inv(_inverse_covariance(field.beam))
     return 0.5 * math.atan2(2 * (xy - beam_xy), (xx - beam_xx) - (yy - beam_yy))
 
 

@@ -11,10 +11,13 @@ from scipy.spatial import KDTree
 from tfrecords_builder.finding.field import Field
 from tfrecords_builder.finding.islands import Islands
 from tfrecords_builder.finding.links import Links
+from tfrecords_builder.imaging.preprocessing import CLIP_SIGMAS
 
 _NEIGHBOURS = 24
 _HIGHEST_SIGMAS = 3000  # The rule has met nothing brighter.
 _LEAST_SPREAD = 0.02  # In square beams. It keeps a lone pixel's logarithms finite.
+_LEAST_WIDTH = 0.3  # In square beams. No place is told better.
+_POINT_TOLERANCE = 0.03  # The share by which a bright point's flux may differ from its peak.
 
 
 class _Moments(NamedTuple):
@@ -68,13 +71,17 @@ def describe_pairs(
         "flux_ratio": np.log(light.total[weak] / light.total[strong]),
         "peak_ratio": np.log(described.peak[weak] / described.peak[strong]),
     }
-    for name, group, direction in (("strong", strong, towards), ("weak", weak, -towards)):
-        own = _own_features(described, group, direction)
-        if not field.is_clipped:
-            own["peak"] = np.log(described.peak[group].clip(max=_HIGHEST_SIGMAS))
-        features |= {f"{name}_{key}": values for key, values in own.items()}
+    # Both ends at once, since on a cutout's few pairs each call costs more than its work.
+    own = _own_features(described, pairs.T, np.array([towards, -towards]))
+    own["reach"] = _reach(described.area, pairs.T, step)
+    if not field.is_clipped:
+        own |= _beside_a_point(described, pairs.T)
+    for end, name in enumerate(("strong", "weak")):
+        features |= {f"{name}_{key}": values[end] for key, values in own.items()}
     if not field.is_clipped:
         features["mean_bridge"], features["least_bridge"] = np.arcsinh(links.bridges[closest].T)
+    features |= _together("light", light, strong, weak)
+    features |= _together("area", described.area, strong, weak)
     return pairs, features | _surroundings(described, strong, weak)
 
 
@@ -129,6 +136,44 @@ def _own_features(groups: _Groups, group: np.ndarray, towards: np.ndarray) -> di
     return features
 
 
+def _reach(area: _Moments, group: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """How long a `step` is, in units of a group's own ellipse. A core lies within its lobes'."""
+    spread, stretch = area.spread[group] + _LEAST_WIDTH, area.stretch[group]
+    squares = spread * np.abs(step) ** 2 - (stretch.conj() * step**2).real
+    return np.log1p(squares / (spread**2 - np.abs(stretch) ** 2))
+
+
+def _beside_a_point(groups: _Groups, group: np.ndarray) -> dict[str, np.ndarray]:
+    """A group's peak, and how much more area and flux it has than a point with that peak."""
+    peak = groups.peak[group]
+    point_area, point_flux = np.log(peak / CLIP_SIGMAS), peak - CLIP_SIGMAS
+    extra_flux = (groups.light.total[group] - point_flux) / (1 + _POINT_TOLERANCE * peak)
+    return {
+        "peak": np.log(peak.clip(max=_HIGHEST_SIGMAS)),
+        "extra_area": np.arcsinh(2 * (groups.area.total[group] - point_area)),
+        "extra_flux": np.arcsinh(extra_flux),
+    }
+
+
+def _together(
+    name: str, moments: _Moments, strong: np.ndarray, weak: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The shape that two groups would have as one galaxy."""
+    share = moments.total[weak] / (moments.total[strong] + moments.total[weak])
+    step = moments.centre[weak] - moments.centre[strong]
+
+    def pooled(own: np.ndarray, between: np.ndarray) -> np.ndarray:
+        return (1 - share) * own[strong] + share * own[weak] + share * (1 - share) * between
+
+    spread = pooled(moments.spread, np.abs(step) ** 2)
+    stretch = np.abs(pooled(moments.stretch, step**2))
+    return {
+        f"joint_{name}_length": np.log(spread + stretch),
+        f"joint_{name}_width": np.log(spread - stretch),
+        f"weak_{name}_share": share,
+    }
+
+
 def _surroundings(groups: _Groups, strong: np.ndarray, weak: np.ndarray) -> dict[str, np.ndarray]:
     """How crowded the sky is, and whether a third group makes a straight triple with the two."""
     centres, strength = groups.light.centre, groups.strength
@@ -149,20 +194,20 @@ def _surroundings(groups: _Groups, strong: np.ndarray, weak: np.ndarray) -> dict
         "rivals_of_strong": np.log1p((is_rival & (np.abs(places + 0.5) < 1)).sum(axis=1)),
         "rivals_of_weak": np.log1p((is_rival & (np.abs(places - 0.5) < 1)).sum(axis=1)),
     }
-    rows = np.arange(len(strong))
-    for name, place, like in (
-        ("core", 0, weak),
-        ("past_strong", -1.5, weak),
-        ("past_weak", 1.5, strong),
-    ):
-        misses = np.hypot(places.real - place, 2 * places.imag)
-        contrasts = np.log(strength[near] / strength[like, None])
-        best = (misses + 0.15 * np.abs(contrasts)).argmin(axis=1)
-        match = np.exp(-((misses[rows, best] / 0.7) ** 2))
-        third = near[rows, best]
-        features[name] = match
-        features[f"{name}_contrast"] = match * contrasts[rows, best]
-        features[f"{name}_extent"] = match * np.log(groups.area.total[third])
-        alignment = (groups.area.stretch[third] * (np.abs(step) / step) ** 2).real
-        features[f"{name}_alignment"] = match * alignment / groups.area.spread[third]
+    # Where a third would lie as a core or as an outer lobe, and which of the two it would be like.
+    wanted, like = np.array([0, -1.5, 1.5])[:, None, None], np.array([weak, weak, strong])
+    misses = np.hypot(places.real - wanted, 2 * places.imag)
+    contrasts = np.log(strength[near] / strength[like, None])
+    rows, best = np.arange(len(strong)), (misses + 0.15 * np.abs(contrasts)).argmin(axis=2)
+    chosen, third = (np.arange(3)[:, None], rows, best), near[rows, best]
+    match = np.exp(-((misses[chosen] / 0.7) ** 2))
+    alignment = (groups.area.stretch[third] * (np.abs(step) / step) ** 2).real
+    thirds = {
+        "": match,
+        "_contrast": match * contrasts[chosen],
+        "_extent": match * np.log(groups.area.total[third]),
+        "_alignment": match * alignment / groups.area.spread[third],
+    }
+    for row, name in enumerate(("core", "past_strong", "past_weak")):
+        features |= {name + key: values[row] for key, values in thirds.items()}
     return features
