@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 from pprint import pp
 from types import SimpleNamespace
@@ -76,12 +77,20 @@ def emu(run):
 @click.argument("seeds", type=int, nargs=-1, required=True)
 @click.pass_obj
 def mosaic(run, seeds):
-    """Purity, completeness and fluxes on mosaics with known answers."""
+    """Purity, completeness and fluxes on mosaics with known answers.
+
+    The seeds share their galaxies, so the intervals, which pool them, are too narrow for those.
+    """
+    pooled = defaultdict(list)
     for seed in seeds:
         file, truth = pasted(run, seed)
         table = rg.catalogue(file, file.with_suffix(".rows.fits"), model=run.model, overwrite=True)
         found = scores.fr_scores(table, truth) | scores.point_scores(table, truth)
-        pp({"seed": seed} | found | scores.flux_scores(table, truth, NOISE), width=200)
+        for name, is_true in (found | scores.flux_scores(table, truth, NOISE)).items():
+            pooled[name].append(is_true)
+    for name, parts in pooled.items():
+        each = ", ".join(f"{np.mean(part):.1%}" for part in parts)
+        click.echo(f"{name}: {scores.share(np.concatenate(parts))}; by seed {each}")
 
 
 @main.command()
@@ -117,19 +126,25 @@ def lotss(run, pybdsf):
         pp({"with a noise map" if box else "with its defaults": scores.share(results)})
 
 
+def tiled(file, down, across):
+    """The file of a mosaic that repeats this one."""
+    larger = file.with_suffix(f".{down * across}x.fits")
+    if not larger.exists():
+        pixels, header = fits.getdata(file, header=True)
+        fits.writeto(larger, np.tile(pixels, (down, across)), header)
+    return larger
+
+
 @main.command()
 @peer_option
 @click.pass_obj
 def speed(run, pybdsf):
-    """The whole command beside PyBDSF's finding, and on ten times the area."""
+    """The whole command beside PyBDSF's finding, and on up to ten times the area."""
     file, _ = pasted(run, 0)
-    pixels, header = fits.getdata(file, header=True)
-    fits.writeto(run.work / "large.fits", np.tile(pixels, (2, 5)), header, overwrite=True)
     ours = [sys.executable, "-m", "radgalkeras", "catalogue", "--model", run.model, "--overwrite"]
-    for _ in range(3):
-        pp({"ours": timed(*ours, file, "--out", run.work / "timed.fits")})
+    for each in [file] * 3 + [tiled(file, 2, 2), tiled(file, 2, 5)]:
+        pp({each.name: timed(*ours, each, "--out", run.work / "timed.fits")})
     pp({"PyBDSF": timed(pybdsf, PEER, file, run.work / "pybdsf.fits")})
-    pp({"ten times": timed(*ours, run.work / "large.fits", "--out", run.work / "timed.fits")})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Compares a catalogue with known answers. Boxes are `(x_min, x_max, y_min, y_max)`, inclusive."""
+"""Compares a catalogue with known answers. Boxes are `(x_min, x_max, y_min, y_max)`, inclusive.
+
+Each score is an array that says which cases are right.
+"""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -50,12 +53,12 @@ def fr_scores(table, truth):
     scores = {}
     for name, is_match in (("", is_in), (", with IoU of 0.5", is_whole)):
         is_found = is_match.any(axis=0)
-        scores[f"purity{name}"] = share(np.arange(len(rows)) < is_found.sum())
-        scores[f"completeness{name}"] = share(is_found)
+        scores[f"purity{name}"] = np.arange(len(rows)) < is_found.sum()
+        scores[f"completeness{name}"] = is_found
     is_clear = np.asarray(rows["flag"]) == ""
     found = is_in[is_clear].any(axis=0).sum()
-    scores["purity of rows with no flag"] = share(np.arange(is_clear.sum()) < found)
-    scores["right class among those found"] = share(is_named.any(axis=0)[is_in.any(axis=0)])
+    scores["purity of rows with no flag"] = np.arange(is_clear.sum()) < found
+    scores["right class among those found"] = is_named.any(axis=0)[is_in.any(axis=0)]
     return scores
 
 
@@ -67,8 +70,9 @@ def point_scores(table, truth):
     errors = columns(found, ["ra_error", "dec_error"]) / columns(found, ["pixel_scale"])
     misses = np.abs(columns(found, "xy") - columns(points, "xy")) / errors
     return {
-        "points over 6 sigma with a row within a beam": share(is_found),
-        "their x and y within 1 and 2 errors": [share(misses.ravel() < each) for each in (1, 2)],
+        "points over 6 sigma with a row within a beam": is_found,
+        "their x and y within 1 error": misses.ravel() < 1,
+        "their x and y within 2 errors": misses.ravel() < 2,
     }
 
 
@@ -90,12 +94,15 @@ def flux_scores(table, truth, noise):
         "discs": sources["kind"] == "disc",
         "real galaxies": ~np.isin(sources["kind"], ["point", "disc"]),
     }
+    is_within = {
+        "10%": np.abs(relative) < 0.1,
+        "1 error": np.abs(sigmas) < 1,
+        "2 errors": np.abs(sigmas) < 2,
+    }
     return {
-        f"flux of {name} over 20 sigma within 10%, 1 error and 2 errors": [
-            share(np.abs(relative[is_kind]) < 0.1),
-            *(share(np.abs(sigmas[is_kind]) < each) for each in (1, 2)),
-        ]
+        f"flux of {name} over 20 sigma within {limit}": is_close[is_kind]
         for name, is_kind in kinds.items()
+        for limit, is_close in is_within.items()
     }
 
 
