@@ -111,6 +111,7 @@ def test_a_copy_of_a_page_starts_afresh_and_offers_the_progress_made(open_page, 
     expect(tab.locator("#copy")).to_be_hidden()
     tab.goto(page.path.copy(tmp_path / "colleague.html").as_uri())
     assert not any(badges(tab))
+    expect(tab.locator("#large")).to_be_in_viewport(ratio=1)
     tab.click("#take-copy")
     tab.keyboard.press("2")
     tab.reload()
