@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypedDict, Unpack
 
 import numpy as np
+from astropy.table import Table
 
 from tfrecords_builder.catalogue import galaxy_zoo
 from tfrecords_builder.catalogue.inputs import TableOptions, read_catalogue
@@ -96,12 +97,17 @@ class _Plan:
 
 
 def build_records(
-    inputs: PathArgs, out: PathArg, *, overwrite: bool = False, **options: Unpack[BuildOptions]
+    inputs: PathArgs | Table,
+    out: PathArg,
+    *,
+    overwrite: bool = False,
+    **options: Unpack[BuildOptions],
 ) -> Records:
     """Cut out every source of `inputs`, split them, and write records into the folder `out`.
 
     Args:
-        inputs: Tables, folders of images, image files, batch archives, VizieR ids or data sets.
+        inputs: Tables, folders of images, image files, batch archives, VizieR ids or data sets;
+            or an astropy table.
         out: The folder for the records.
         overwrite: Replace the records that are in `out`. Any other file there is left alone.
         **options: Those of `RecordOptions` (`label`, `classes`, `pixels`, `field`, `separation`,
@@ -123,7 +129,8 @@ def build_records(
     destination = records_folder(Path(out), wanted.get("npz", False))
     with destination.staged(overwrite) as folder:
         plan = _plan(inputs, wanted, where, reading, target)
-        read = [*map(Path, as_list(inputs)), *plan.image_files]
+        named = [] if isinstance(inputs, Table) else as_list(inputs)
+        read = [*map(Path, named), *plan.image_files]
         refuse_replacing_inputs(destination.earlier_files(), read)
 
         effort = sum(layout.effort(location) for _, location in plan.located)
@@ -146,7 +153,7 @@ def _check(wanted: RecordOptions, target: Target | None) -> None:
 
 
 def _plan(
-    inputs: PathArgs,
+    inputs: PathArgs | Table,
     wanted: RecordOptions,
     where: ImageOptions,
     reading: TableOptions,

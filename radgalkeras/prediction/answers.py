@@ -59,9 +59,9 @@ def answer_cutouts(
         numbers["embeddings"] = verdicts.embeddings
     if measure and classifier.card.channels == 1:
         found = []
-        for image, (row, cutout) in zip(framed, usable.items(), strict=True):
+        for seen, (row, cutout) in zip(framed, usable.items(), strict=True):
             is_small = has_no_far_parts(classes[row], flags[row])
-            found.append(measure_source(image, cutout.unit, framing, is_small))
+            found.append(measure_source(seen, cutout.unit, framing, is_small))
         numbers["measurements"] = np.reshape(found, (-1, len(UNITS)))
     for name, values in numbers.items():
         answers[name] = np.full((count, values.shape[1]), np.nan, np.float32)

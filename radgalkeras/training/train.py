@@ -199,7 +199,8 @@ class _Run:
                 "parent": self.parent_name,
                 "version": self.parent.digest,
             }
-        about |= {"recipe": recipe.as_data(), "seed": seed, "sources": len(training)}
+        sources = len(set(training.index["digest"].tolist()))  # Repeats and copies count once.
+        about |= {"recipe": recipe.as_data(), "seed": seed, "sources": sources}
         return Classifier.wrap(
             network,
             recipe.views,

@@ -239,3 +239,9 @@ def test_records_take_new_labels(records):
     assert [len(first_labels[split]) for split in ("test", "unlabelled")] == [36, 0]
     with pytest.raises(rg.InputError, match="no source has that id"):
         records.with_labels({"absent": "FRI"})
+
+
+def test_records_are_built_from_a_table_in_memory(table, tmp_path):
+    rows = Table.read(table)[:6]
+    rows["file"] = [str(table.parent / file) for file in rows["file"]]
+    assert sorted(rg.build_records(rows, tmp_path).index["id"]) == sorted(rows["id"])
