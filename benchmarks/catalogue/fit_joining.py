@@ -28,10 +28,9 @@ from tfrecords_builder.imaging import plain_sources
 from tfrecords_builder.imaging.simulated_mosaic import SimulatedMosaic, simulated_galaxy
 
 NOBODY, UNKNOWN = -1, -2
-MOSAICS = {"noisy": 180, "clipped": 25}
-# The noisy rule leaves out the galaxies on which its threshold, and the classing, are checked.
-PARTS = {"noisy": "fit", "clipped": "train"}
-THRESHOLDS = {"noisy": 0.4, "clipped": 0.45}
+MOSAICS = {"noisy": 300, "clipped": 25}
+THRESHOLDS = {"noisy": 0.45, "clipped": 0.4}
+PENALTIES = {"noisy": 0.3, "clipped": 1.0}  # On the weights. EMU has fewer pairs to learn from.
 EPOCHS = 45
 EMU_BEAM_PIXELS = real.EMU_BEAM / real.EMU_PIXEL
 MOSAIC_BEAMS, GALAXIES_A_MOSAIC = 400, 49
@@ -104,6 +103,17 @@ def emu_stamp(file, galaxies, rng):
     return ndimage.zoom(sigmas[75:375, 75:375], real.FIRST_BEAM_PIXELS / EMU_BEAM_PIXELS, order=1)
 
 
+def varied(stamp, rng):
+    """Another galaxy like this one: stretched, and with each island brighter or fainter."""
+    labels, count = ndimage.label(stamp > 0, real.CONNECTED)
+    stamp = stamp * rng.lognormal(0, 0.35, count + 1)[labels]
+    if rng.random() < 0.6:
+        matrix = np.eye(2) * rng.uniform(0.8, 1.15) + rng.normal(0, 0.08, (2, 2))
+        centre = np.subtract(stamp.shape, 1) / 2
+        stamp = ndimage.affine_transform(stamp, matrix, centre - matrix @ centre, order=1)
+    return stamp / (stamp.max() or 1)
+
+
 def plain_double(rng):
     """Two like lobes with a peak of 1: round, or long with hot spots. Some have a core."""
     beam, side = real.FIRST_BEAM_PIXELS, 120
@@ -137,7 +147,7 @@ def training_mosaic(first, emu, rng):
         if draw < (0.35 if crowding > 2.5 else 0.08):
             stamp = emu_stamp(*emu[rng.integers(len(emu))], rng)
         elif draw < 0.75:
-            stamp = first[rng.integers(len(first))][1] * 12 * 250 ** rng.random()
+            stamp = varied(first[rng.integers(len(first))][1], rng) * 12 * 250 ** rng.random()
         elif draw < 0.92:
             stamp = plain_double(rng) * 10 * 300 ** rng.random()
         else:
@@ -209,23 +219,25 @@ def all_examples(scenes, rule, rng):
     return list(features[0]), np.float32(values), np.concatenate(answers), weights / weights.mean()
 
 
-def fit_rule(names, values, answers, weights, threshold, epochs):
+def fit_rule(names, values, answers, weights, kind, epochs):
     mean, deviation = values.mean(axis=0), values.std(axis=0) + 1e-6
     scaled = (values - mean) / deviation
-    network = MLPClassifier((64, 32), alpha=0.1, batch_size=512, random_state=0, warm_start=True)
+    network = MLPClassifier(
+        (128, 64), alpha=PENALTIES[kind], batch_size=1024, random_state=0, warm_start=True
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for rate in (3e-3, 1e-3, 2e-4):
+        for rate in (4e-3, 1.2e-3, 2.5e-4):
             network.set_params(learning_rate_init=rate, max_iter=epochs // 3)
-            network.fit(scaled, answers, sample_weight=weights)
+            network.fit(scaled, answers, sample_weight=np.float32(weights))
     layers = list(zip(network.coefs_, network.intercepts_, strict=True))
     first_weights = layers[0][0] / deviation[:, None]
     layers[0] = first_weights, layers[0][1] - mean @ first_weights
-    return Rule(names, layers, threshold)
+    return Rule(names, layers, THRESHOLDS[kind])
 
 
-def learn(scenes, threshold, rng):
-    rule = fit_rule(*all_examples(scenes[::5], None, rng), threshold, epochs=18)
-    return fit_rule(*all_examples(scenes, rule, rng), threshold, epochs=EPOCHS)
+def learn(scenes, kind, rng):
+    rule = fit_rule(*all_examples(scenes[::5], None, rng), kind, epochs=18)
+    return fit_rule(*all_examples(scenes, rule, rng), kind, epochs=EPOCHS)
 
 
 def training_scenes(data, part, kind, rng):
@@ -251,10 +263,16 @@ def store(kind, rule):
 @click.command(help=__doc__)
 @click.argument("data", type=Path)
 @click.argument("kinds", nargs=-1, type=click.Choice(list(MOSAICS)))
-def main(data, kinds):
+@click.option(
+    "--part",
+    type=click.Choice(["train", "fit"]),
+    default="train",
+    help="`fit` leaves out the validation galaxies, so that settings can be chosen on them.",
+)
+def main(data, kinds, part):
     for kind in kinds or MOSAICS:
         rng = np.random.default_rng(0)
-        store(kind, learn(training_scenes(data, PARTS[kind], kind, rng), THRESHOLDS[kind], rng))
+        store(kind, learn(training_scenes(data, part, kind, rng), kind, rng))
 
 
 if __name__ == "__main__":
