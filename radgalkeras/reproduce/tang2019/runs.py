@@ -1,5 +1,6 @@
 """One model of the experiment: trained by the paper's recipe, and tested on both surveys."""
 
+import dataclasses
 import functools
 import time
 from collections.abc import Mapping
@@ -71,12 +72,18 @@ class Experiment:
             self._records[setting.pixels, setting.survey],
             model,
             recipe="paper",
-            parent=None if is_new else self.model_path(setting.parent),
+            parent=None if is_new else self._parent(setting),
             transfer=None if is_new else setting.method,
             steps=_QUICK_STEPS if self._quick else None,
             seed=setting.seed,
         )
         return classifier, None if is_resumed else time.perf_counter() - start
+
+    def _parent(self, setting: Setting) -> Classifier:
+        """It has the same split, so its child validates on the same galaxies, as in the paper."""
+        parent = load_classifier(self.model_path(setting.parent))
+        parent.card = dataclasses.replace(parent.card, seen=[])
+        return parent
 
     def _test(self, classifier: Classifier, setting: Setting, survey: str) -> dict[str, Any]:
         """Scores on the rotated copies, as in the paper, and each source's own upright answer."""
