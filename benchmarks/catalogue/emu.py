@@ -28,7 +28,7 @@ def emu_scores(table, fields):
         rows = table[files == str(Path(file).absolute())]
         iou = overlaps(marked_boxes(galaxies), columns(rows, BOX))
         central = next(galaxies[galaxies.central].itertuples())
-        is_boxed.append(iou[galaxies.central.to_numpy()].max() >= 0.5)
+        is_boxed.append(iou[galaxies.central.to_numpy()].max(initial=0) >= 0.5)
         is_in_several.append(len(real.own_islands(real.read_pixels(file), central)[1]) > 1)
         for label, scores in class_scores(rows).items():
             is_right = np.zeros(len(rows), bool)

@@ -118,7 +118,7 @@ def _outline(galaxy: Galaxy) -> np.ndarray:
     mask = np.zeros((galaxy.y.max() - bottom + 2, galaxy.x.max() - left + 2))
     mask[galaxy.y - bottom, galaxy.x - left] = 1
     parts = []
-    for line in contour_generator(z=mask).lines(0.5):
+    for line in map(np.asarray, contour_generator(z=mask).lines(0.5)):
         steps = np.diff(line, axis=0)
         is_corner = (steps != steps[np.arange(len(steps)) - 1]).any(axis=1)
         parts += [line[:-1][is_corner], np.full((1, 2), np.nan)]

@@ -17,6 +17,8 @@ _CLIPPED_DEVIATION = 0.985  # What clipping again and again at 3 sigma leaves of
 _ROUGH = 1.6  # In a patch of seven beams, even noise seldom seems this much higher than it is.
 _FILL_PIXELS = 5
 _SPECKLED_SHARE, _FEWEST_BLOCKS = 0.05, 9  # No survey is this full of sources.
+_LINEAR_SHARE = 0.6  # Of the height that normal noise reaches, what linear levels must show.
+_SPECKLE_BEAMS = 4
 _SAMPLE_PIXELS = 40_000
 _LEAST_BEAMS = 10  # In less sky than this, a source cannot be told from the noise.
 
@@ -75,9 +77,18 @@ def _floored_field(pixels: np.ndarray, beam: Beam) -> Field:
     shares = (blocks > 0).mean(axis=(1, 3))[np.isfinite(blocks).all(axis=(1, 3))]
     if len(shares) < _FEWEST_BLOCKS or np.quantile(shares, 0.25) < _SPECKLED_SHARE:
         return Field(pixels, 0.0, beam)
-    floor, middle = -ndtri(np.median(shares).clip(max=0.99) / np.array([1, 2]))
-    noise = float(np.median(pixels[pixels > 0]) / (middle - floor))
+    floor, middle, top = -ndtri(np.median(shares).clip(max=0.99) / np.array([1, 2, 100]))
+    middle_level, top_level = np.quantile(pixels[pixels > 0], [0.5, 0.99])
+    noise = float(middle_level / (middle - floor))
+    if top_level < _LINEAR_SHARE * noise * (top - floor):
+        return Field(_without_speckles(pixels, beam), 0.0, beam)
     return Field(np.where(pixels > 0, pixels + np.float32(floor * noise), 0 * pixels), noise, beam)
+
+
+def _without_speckles(pixels: np.ndarray, beam: Beam) -> np.ndarray:
+    """If levels are stretched, or scaled island by island, only size tells a source from noise."""
+    labels, _ = ndimage.label(pixels > 0)
+    return pixels * (np.bincount(labels.ravel()) > _SPECKLE_BEAMS * beam.area)[labels]
 
 
 def _with_blanks(pixels: np.ndarray) -> np.ndarray:

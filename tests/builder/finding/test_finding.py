@@ -42,6 +42,14 @@ def test_noise_above_a_pictures_black_level_is_not_emission(floor):
     assert (found.peak, found.noise) == pytest.approx((200, 10), rel=0.15)
 
 
+def test_a_speckled_picture_whose_levels_are_not_linear_keeps_its_large_sources():
+    sky = noise(400) + blob(400, 60, 60, 20, 15, 9)
+    levels = np.round(255 * np.tanh(3 * (sky - 1.4))).clip(0)
+    found = measured(level_field(levels, ROUND))
+    largest = max(found, key=lambda each: each.flux)
+    assert (largest.x, largest.y) == pytest.approx((60, 60), abs=3) and len(found) < 30
+
+
 def test_a_sliver_of_sky_gives_nothing():
     sky = np.full((300, 300), np.nan, np.float32)
     sky[:3, :3] = noise(300)[:3, :3]
