@@ -3,14 +3,13 @@
 EMU stands for the new survey, and the parent has met only FIRST. No test source is read.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 import radgalkeras as rg
 from benchmarks.accuracy import experiment, trained
 from benchmarks.radio import sets
 from benchmarks.radio.sample import RECIPE, training_sample
+from benchmarks.radio.scores import keep_their_class
 from radgalkeras.datasets.partial_labels import allowed_classes
 
 _PARENT_STEPS, _LABELS, _SCORED = 3000, 100, 1000
@@ -40,17 +39,16 @@ def main(data, seeds, work):
     scored, rest = emu[:_SCORED], emu[_SCORED:]
     for name, sample in samples.items():
         parent = trained(work, name, 0, sample, recipe=RECIPE, steps=_PARENT_STEPS)
+        held_out = (parts[f"{each} validation"] for each in sets.FIRST_SETS)
+        kept = np.concatenate([keep_their_class(parent, records) for records in held_out])
         print(f"{name}: {describe(parent, scored)}", flush=True)
+        print(f"{name}: {kept.mean():.3f} of {len(kept)} keep their class in a wider beam")
 
     default = rg.RECIPES["default"]
     routes = {
         "from nothing": {"steps": 1000},
         "from the parent, full rate": {"parent": parent, "recipe": default, "steps": 1000},
-        "from the parent": {
-            "parent": parent,
-            "recipe": replace(default, learning_rate=0.0005),
-            "steps": 500,
-        },
+        "from the parent": {"parent": parent},
         "from the parent, with DTA": {"parent": parent, "unlabelled": rest, "steps": 300},
     }
     for seed in seeds:

@@ -188,6 +188,13 @@ _WITH_POOL: dict[str, dict[str, Any]] = {
     "paper": {"batch_size": 16, "ratio": 7, "epochs": None, "steps": 50_000},
 }
 
+_FINE_TUNING: dict[str, Any] = {"learning_rate": 0.0005, "steps": 500}
+
+
+def for_fine_tuning(name: str) -> str | Recipe:
+    """A grey recipe made gentler and shorter, so that a good model keeps what it knows."""
+    return replace(RECIPES[name], **_FINE_TUNING) if name in ("default", "quick") else name
+
 
 def choose_recipe(
     recipe: str | Recipe,

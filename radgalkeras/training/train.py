@@ -26,7 +26,7 @@ from radgalkeras.training.fitting import fit_network
 from radgalkeras.training.parent import fit_to_parent, recipe_name_of, validate_on_unseen
 from radgalkeras.training.pool import draw_labels, gather_pool
 from radgalkeras.training.pool_fitting import fit_with_pool
-from radgalkeras.training.recipes import Recipe, RecipeChanges, choose_recipe
+from radgalkeras.training.recipes import Recipe, RecipeChanges, choose_recipe, for_fine_tuning
 from radgalkeras.training.surveys import RecordsArg, open_training_records
 from radgalkeras.training.transfer import choose_transfer, transfer_network
 from tfrecords_builder.records.reader import Records
@@ -118,7 +118,10 @@ def train(
         if labels is not None:
             records = draw_labels(records, labels, seed)
         channels = records.manifest.channels
-        plan = choose_recipe(recipe or recipe_name_of(parent), channels, bool(method), **changes)
+        recipe = recipe or recipe_name_of(parent)
+        if isinstance(recipe, str) and parent and parent.card.by_beam and not method:
+            recipe = for_fine_tuning(recipe) if transfer == "0" else recipe
+        plan = choose_recipe(recipe, channels, bool(method), **changes)
         if parent:
             plan = fit_to_parent(plan, parent, records)
         # With `labels`, all the images set the field, so that it does not vary with the draw.

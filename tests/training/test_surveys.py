@@ -37,6 +37,7 @@ def test_two_surveys_give_a_model_for_a_third(any_beam):
 def test_a_child_of_such_a_model_takes_any_beam_too(any_beam, coarse):
     child = rg.train(coarse, parent=any_beam, steps=2)
     assert child.card.by_beam and child.card.field == any_beam.card.field
+    assert child.card.training["recipe"]["learning_rate"] == 0.0005
     assert child.card.training["transfer"]["version"] == any_beam.digest
 
 
