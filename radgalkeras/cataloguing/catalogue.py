@@ -1,5 +1,7 @@
 """Finds, joins, measures and classifies the galaxies of mosaics, and gives one table."""
 
+from __future__ import annotations  # So that the signature can be read without `Classifier`.
+
 from collections.abc import Mapping
 from contextlib import nullcontext
 from importlib.metadata import version

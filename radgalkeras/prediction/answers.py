@@ -1,5 +1,7 @@
 """From cutouts to a classifier's answers, in this process."""
 
+from __future__ import annotations  # So that the signature can be read without `Classifier`.
+
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -1,6 +1,9 @@
 """Engines, which only place chunks of work: in this process, on its cores, or on a Dask cluster."""
 
 import logging
+import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -91,13 +94,26 @@ def cores(effort: int, spare: int = 0) -> Iterator[Engine]:
             yield engine
         return
     # Unlike a fork, loky is safe beside TensorFlow; unlike a spawn, it needs no `__main__` guard.
-    pool = loky.ProcessPoolExecutor(count, env={"OPENBLAS_NUM_THREADS": "1"})
+    pool = loky.ProcessPoolExecutor(
+        count, initializer=_end_with, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
     try:
         yield Engine(pool.submit, lambda: count)
     except BaseException:
         pool.shutdown(kill_workers=True)
         raise
     pool.shutdown()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, which would wait for jobs for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def wants_dask(options: EngineOptions) -> bool:
