@@ -134,7 +134,7 @@ def test_files_that_are_not_our_models(model_file, tmp_path):
     rewritten(
         model_file,
         tmp_path / "later.keras",
-        lambda text: text.replace(version + b"1", version + b"2"),
+        lambda text: text.replace(version, version + b"9"),
     )
     causes = {
         "cut": "damaged",
