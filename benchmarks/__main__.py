@@ -118,9 +118,9 @@ def mosaic(work):
 def predict_mosaic(work):
     table, image = inputs.mosaic(work, 10_000, 20_000)
     yield (
-        "predict first on 20,000 sources of a mosaic, whole command, sources",
+        "predict radio on 20,000 sources of a mosaic, whole command, sources",
         [
-            ours("predict", "first", table, "--mosaic", image, "--out", "{out}.csv", items=20_000),
+            ours("predict", "radio", table, "--mosaic", image, "--out", "{out}.csv", items=20_000),
             peer("Cutout2D and plain Keras", "predict_mosaic", table, image, "{out}", items=20_000),
         ],
     )
