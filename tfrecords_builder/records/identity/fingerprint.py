@@ -5,6 +5,7 @@ identifies any image that has five or so. `shape` describes the central source, 
 have fewer. It drops every sign, so the picture cannot be redrawn from it.
 
 Records and models store fingerprints, so any change to these numbers is a change of format.
+Matrix products are in double precision, lest their rounding depend on the number of threads.
 """
 
 import functools
@@ -87,9 +88,9 @@ def _light(square: np.ndarray, used: np.ndarray) -> np.ndarray:
 
 def _gaussians(centres: np.ndarray, width: float) -> np.ndarray:
     """For each centre, a row of weights along one axis of the image."""
-    offsets = np.abs(centres[:, None] - _AXIS) / width
+    offsets = np.abs(centres[:, None].astype(float) - _AXIS) / width
     weights = np.exp(-0.5 * np.minimum(offsets, 5) ** 2) * (offsets < 5)
-    return (weights / (width * np.sqrt(2 * np.pi))).astype(np.float32)
+    return weights / (width * np.sqrt(2 * np.pi))
 
 
 @functools.cache
@@ -103,7 +104,7 @@ def _blur(image: np.ndarray, width: float) -> np.ndarray:
 
 def _centre(light: np.ndarray) -> np.ndarray:
     """The centroid of the light near the middle, which follows the source if a crop shifts it."""
-    centre = np.zeros(2, np.float32)
+    centre = np.zeros(2)
     for _ in range(_CENTRING_ROUNDS):
         down, across = _gaussians(centre, _CENTRING_WIDTH)
         rows, columns = down * (light @ across), across * (down @ light)
@@ -113,14 +114,15 @@ def _centre(light: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def _ring_patterns() -> np.ndarray:
-    """Soft rings with 0 to 4 waves around them, as `(rings, harmonics, points of the grid)`."""
+    """Soft rings with 0 to 4 waves around them, as real and imaginary rows over the grid."""
     points = (_SHAPE_GRID[:, None] + 1j * _SHAPE_GRID).ravel()
     radii = np.array(_RING_RADII, float)[:, None]
     widths = 0.6 * np.gradient(radii, axis=0)
     # Both are kept smooth at the centre, or the grid's own axes would show in the result.
     rings = np.exp(-0.5 * ((np.hypot(abs(points), 1) - radii) / widths) ** 2)
     waves = (points / np.hypot(abs(points), 2.5)) ** np.arange(_HARMONICS)[:, None]
-    return (rings[:, None] * waves).astype(np.complex64)
+    patterns = (rings[:, None] * waves).reshape(-1, len(points))
+    return np.concatenate([patterns.real, patterns.imag])
 
 
 def _shape(smooth: np.ndarray) -> np.ndarray:
@@ -128,7 +130,8 @@ def _shape(smooth: np.ndarray) -> np.ndarray:
     light = np.maximum(smooth / smooth.max() - _SHAPE_FLOOR, 0) ** _SHAPE_STRETCH
     y, x = _centre(light)
     centred = _gaussians(_SHAPE_GRID + y, _FINE) @ light @ _gaussians(_SHAPE_GRID + x, _FINE).T
-    waves = _ring_patterns() @ centred.ravel()
+    real, imaginary = (_ring_patterns() @ centred.ravel()).reshape(2, -1, _HARMONICS)
+    waves = real + 1j * imaginary
     long_axis = np.angle(waves[:, 2].sum()) / 2
     waves = waves * np.exp(-1j * long_axis * np.arange(_HARMONICS))
     waves /= np.linalg.norm(waves[:, 0]) + 1e-6
