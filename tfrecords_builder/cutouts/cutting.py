@@ -141,7 +141,7 @@ def _cutout(source: Source, place: Place, image: SkyImage, side: int | Framing) 
     ra, dec = _position(source, image, pixel)
     return Cutout(
         pixels=_within_8_bits(pixels) if image.is_picture else pixels,
-        noise=0.0 if image.is_picture else preprocessing.measure_noise(pixels),
+        noise=0.0 if image.is_picture else math.nan,
         is_picture=image.is_picture,
         ra=ra,
         dec=dec,

@@ -15,6 +15,7 @@ class Cutout(NamedTuple):
     """A source's pixels: float32 `(side, side, channels)`, in FITS row order, NaN where blank.
 
     The pixels keep their background. A picture's levels lie within 0-255, and its `noise` is 0.
+    Readers leave any other `noise` unknown, since each user of the pixels measures its own square.
     Positions are ICRS degrees; `pixel_scale` and `beam` are arcseconds. What is unknown is NaN.
     """
 

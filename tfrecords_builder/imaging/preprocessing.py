@@ -18,6 +18,7 @@ PAPER_FIELD = 150
 _IMAGE_AXES = (-3, -2, -1)
 # NVSS is stored in steps of 0.1 mJy, which alone makes about 7% of its pixels zero.
 _ZERO_FILL_SHARE = 0.2
+_EXACT_SHARE = 1e-5  # A sum that subtraction has cut below this share has lost too many digits.
 # An image is already clipped if more than these shares of it hold its lowest or its median value.
 # The second is for a floor that JPEG's ripples dip under.
 CLIPPED_AT_LOWEST, CLIPPED_AT_MEDIAN = 1 / 4, 2 / 3
@@ -39,6 +40,10 @@ def blank_zero_fill(images: Array, xp: Any = np) -> Array:
         return xp.sum(mask, axis=_IMAGE_AXES, keepdims=True)
 
     finite, zero = xp.isfinite(images), xp.equal(images, 0)
+    if xp is np and finite.all():  # Most images end here, at a tenth of the cost.
+        pixels_each = math.prod(images.shape[-3:])
+        if np.count_nonzero(zero) * round(1 / _ZERO_FILL_SHARE) <= pixels_each:
+            return images
     mostly_zero = count(zero) * round(1 / _ZERO_FILL_SHARE) > count(finite)
     inner = zero[..., 1:, 1:, :] & zero[..., :-1, :-1, :]
     solid = count(inner) * 5 > count(zero) * 4
@@ -49,6 +54,8 @@ def blank_zero_fill(images: Array, xp: Any = np) -> Array:
 def is_blank(images: Array, xp: Any = np) -> Array:
     """Whether each image's pixels are all NaN, or all alike."""
     known = xp.isfinite(images)
+    if xp is np and known.all():
+        return images.max(_IMAGE_AXES) <= images.min(_IMAGE_AXES)
     highest = xp.max(xp.where(known, images, -np.inf), axis=_IMAGE_AXES)
     lowest = xp.min(xp.where(known, images, np.inf), axis=_IMAGE_AXES)
     return highest <= lowest
@@ -126,26 +133,40 @@ def measure_noise(image: np.ndarray) -> float:
 
 
 def _sorted_known(image: np.ndarray) -> np.ndarray:
-    pixels = np.sort(image, axis=None).astype(np.float64)
-    return pixels[pixels.searchsorted(-np.inf, "right") : pixels.searchsorted(np.inf)]
+    pixels = np.sort(image, axis=None)
+    if pixels.dtype.kind != "f":
+        return pixels.astype(np.float64)
+    infinity = pixels.dtype.type(np.inf)  # With any other type, a search converts every pixel.
+    return pixels[pixels.searchsorted(-infinity, "right") : pixels.searchsorted(infinity)]
 
 
 def _clipped_statistics(pixels: np.ndarray) -> tuple[float, float]:
     """The mean and deviation of sorted pixels, in which each round of clipping narrows a slice."""
-    origin = pixels[pixels.size // 2]
-    pixels = pixels - origin  # Keeps the sums of squares well conditioned.
+    origin = float(pixels[pixels.size // 2])
+    pixels = pixels.astype(np.float64)
+    pixels -= origin  # Keeps the sums of squares well conditioned.
+    total, squares = _sums(pixels)
+    least_exact = squares * _EXACT_SHARE
     for _ in range(NOISE_ITERATIONS + 1):
         count = pixels.size
-        mean = pixels.sum() / count
-        variance = np.einsum("i,i", pixels, pixels) / count - mean**2
-        noise = math.sqrt(max(variance, 0.0))
+        mean = total / count
+        noise = math.sqrt(max(squares / count - mean**2, 0.0))
         median = (pixels[(count - 1) // 2] + pixels[count // 2]) / 2
         low = pixels.searchsorted(median - CLIP_SIGMAS * noise)
         high = pixels.searchsorted(median + CLIP_SIGMAS * noise, "right")
         if high - low in (0, count):
             break
-        pixels = pixels[low:high]
+        lost_total, lost_squares = _sums(np.concatenate([pixels[:low], pixels[high:]]))
+        pixels, total, squares = pixels[low:high], total - lost_total, squares - lost_squares
+        if not squares > least_exact:
+            total, squares = _sums(pixels)
+            least_exact = squares * _EXACT_SHARE
     return float(np.float32(origin + mean)), float(np.float32(noise))
+
+
+def _sums(values: np.ndarray) -> tuple[float, float]:
+    # Unlike a dot product, einsum wakes no threads.
+    return float(np.einsum("i->", values)), float(np.einsum("i,i", values, values))
 
 
 def clip(images: Array, noise: Array, xp: Any = np) -> Array:

@@ -7,6 +7,7 @@ from astropy.table import Table
 import radgalkeras as rg
 from tests.helpers import cutout_of, galaxy, write_fits
 from tfrecords_builder.imaging.matching import choose_target, match
+from tfrecords_builder.imaging.preprocessing import measure_noise
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
 
 NVSS = choose_target({"match_survey": "nvss"})
@@ -38,7 +39,8 @@ def test_a_gaussian_source_keeps_its_place_and_flux(tmp_path, survey, unit, jans
 @pytest.mark.parametrize("sigmas", [-5, 2, 100])
 def test_a_background_is_no_emission(tmp_path, sigmas):
     plain = cutout_of(write_fits(tmp_path / "a.fits"))
-    raised = cutout_of(write_fits(tmp_path / "b.fits", galaxy() + np.float32(sigmas * plain.noise)))
+    offset = np.float32(sigmas * measure_noise(plain.pixels))
+    raised = cutout_of(write_fits(tmp_path / "b.fits", galaxy() + offset))
     expected = match(plain, NVSS, 30).pixels
     np.testing.assert_allclose(match(raised, NVSS, 30).pixels, expected, atol=1e-3 * expected.max())
 
