@@ -97,7 +97,7 @@ def measure_sky(image: np.ndarray) -> tuple[float, float]:
         count = pixels.searchsorted(floor, "right") - pixels.searchsorted(floor)
         if count > share * pixels.size:
             return float(floor), 0.0
-    return _clipped_statistics(pixels)
+    return clipped_statistics(pixels)
 
 
 def level(image: np.ndarray) -> tuple[np.ndarray, float]:
@@ -129,7 +129,7 @@ def measure_noise(image: np.ndarray) -> float:
     1.0
     """
     pixels = _sorted_known(image)
-    return _clipped_statistics(pixels)[1] if pixels.size else 0.0
+    return clipped_statistics(pixels)[1] if pixels.size else 0.0
 
 
 def _sorted_known(image: np.ndarray) -> np.ndarray:
@@ -140,7 +140,7 @@ def _sorted_known(image: np.ndarray) -> np.ndarray:
     return pixels[pixels.searchsorted(-infinity, "right") : pixels.searchsorted(infinity)]
 
 
-def _clipped_statistics(pixels: np.ndarray) -> tuple[float, float]:
+def clipped_statistics(pixels: np.ndarray) -> tuple[float, float]:
     """The mean and deviation of sorted pixels, in which each round of clipping narrows a slice."""
     origin = float(pixels[pixels.size // 2])
     pixels = pixels.astype(np.float64)

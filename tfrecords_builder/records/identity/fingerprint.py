@@ -5,12 +5,15 @@ identifies any image that has five or so. `shape` describes the central source, 
 have fewer. It drops every sign, so the picture cannot be redrawn from it.
 
 Records and models store fingerprints, so any change to these numbers is a change of format.
-Matrix products are in double precision, lest their rounding depend on the number of threads.
+Rounding must not depend on the number of threads. So each matrix product is in double precision,
+or is too small for BLAS to share out.
 """
 
 import functools
+import math
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from tfrecords_builder.imaging import preprocessing
 
@@ -34,10 +37,17 @@ _RADIUS = np.hypot(_AXIS[:, None], _AXIS)
 _DISC = _RADIUS < 74
 _PEAK_DISC = _RADIUS < 69
 _SHAPE_GRID = np.arange(-45, 46, 1.5, dtype=np.float32)
+_HALF_PIXELS = np.arange(-_SIDE - 90, _SIDE + 90) / 2
+_HALF_PIXELS_APART = _HALF_PIXELS.searchsorted(_SHAPE_GRID[:, None] - _AXIS)
 _FINE, _COARSE = 1.3, 2.6
+_CUT_OFF = 5  # Of a Gaussian, in its widths.
+_BAND = 15  # The rows that are blurred at a time. OpenBLAS would share out 31 or more.
 _CENTRING_WIDTH = 24.0
+_CENTRING_TILT = _AXIS / _CENTRING_WIDTH**2
+_CENTRING_MOMENTS = np.exp(-0.5 * _AXIS * _CENTRING_TILT) * np.stack([np.ones_like(_AXIS), _AXIS])
 _CENTRING_ROUNDS = 6
 _PEAK_REACH = 35.0  # Peaks further out count for less, because a crop may lose them.
+_PEAK_WEIGHTS = np.exp(-0.5 * (_RADIUS.ravel() / _PEAK_REACH) ** 2)
 
 _FAINTEST_PEAK = 1e-5  # Of the highest.
 _SHAPE_FLOOR = 0.03  # Of the peak. JPEG's ringing lies below this.
@@ -51,65 +61,91 @@ def take_fingerprint(pixels: np.ndarray) -> np.ndarray:
     Args:
         pixels: `(side, side, channels)`, in any units, clipped or not, with NaN where blank.
     """
-    square = preprocessing.fit_square(pixels, _SIDE).astype(np.float32, copy=False)
-    is_known = np.isfinite(square[..., 0])
-    light = _light(square, _DISC & is_known)
+    channels = pixels.shape[-1]
+    grey = pixels[..., channels // 2]  # Green, of a colour picture.
+    grey = preprocessing.fit_square(grey, _SIDE).astype(np.float32, copy=False)
+    is_known = np.isfinite(grey)
+    light = _light(grey, _DISC & is_known, is_colour=channels > 1)
     fingerprint = np.zeros((), FINGERPRINT)
-    if not light.any():
+    if light is None:
         return fingerprint
 
     smooth = _blur(light, _FINE)
-    fingerprint["shape"] = np.rint(255 * np.sqrt(_shape(smooth).clip(max=1)))
+    fingerprint["shape"] = np.rint(255 * np.sqrt(np.minimum(_shape(smooth), 1)))
 
     searched = _PEAK_DISC
     if not is_known.all():  # An edge that cuts through light would look like a row of peaks.
-        searched = searched & (_blur(is_known.astype(np.float32), _COARSE) > 0.98)
+        searched = searched & (_blur(is_known, _COARSE) > 0.98)
     places, heights = _peaks(smooth - _blur(light, _COARSE), searched)
     levels = np.rint(255 + HEIGHT_STEPS * np.log(heights))
     fingerprint["peaks"][: len(places)] = np.rint(places * POSITION_STEPS)
-    fingerprint["heights"][: len(places)] = levels.clip(1, 255)
+    fingerprint["heights"][: len(places)] = np.maximum(levels, 1)
     return fingerprint
 
 
-def _light(square: np.ndarray, used: np.ndarray) -> np.ndarray:
-    """What a clipped picture of the image would show, from 0 to 1."""
-    channels = square.shape[-1]
-    grey = square[..., channels // 2]  # Green, of a colour picture.
-    values = np.sort(grey[used])
+def _light(grey: np.ndarray, used: np.ndarray, is_colour: bool) -> np.ndarray | None:
+    """What a clipped picture of the image would show, from 0 to 1, or None if that is nothing."""
+    values = grey[used]
     if not values.size:
-        return np.zeros_like(grey)
-    if channels > 1:  # The galaxy may fill most of a colour picture, and nobody clips those.
+        return None
+    values.sort()
+    if is_colour:  # The galaxy may fill most of a colour picture, and nobody clips those.
         sky, noise = values[len(values) // 10], 0.0
     else:
-        sky, noise = values[len(values) // 2], preprocessing.measure_noise(values)
-    is_lit = used & (grey > sky + preprocessing.CLIP_SIGMAS * noise)
-    return np.where(is_lit, grey - sky, 0) / ((values[-1] - sky) or 1)
+        sky, noise = values[len(values) // 2], preprocessing.clipped_statistics(values)[1]
+    threshold = sky + preprocessing.CLIP_SIGMAS * noise
+    if not values[-1] > threshold:
+        return None
+    return (np.where(used & (grey > threshold), grey, sky) - sky) / (values[-1] - sky)
 
 
-def _gaussians(centres: np.ndarray, width: float) -> np.ndarray:
-    """For each centre, a row of weights along one axis of the image."""
-    offsets = np.abs(centres[:, None].astype(float) - _AXIS) / width
-    weights = np.exp(-0.5 * np.minimum(offsets, 5) ** 2) * (offsets < 5)
-    return weights / (width * np.sqrt(2 * np.pi))
+def _gaussian(offsets: np.ndarray, width: float) -> np.ndarray:
+    """The weights of a blur at these distances."""
+    weights = np.exp(-0.5 * np.minimum((offsets / width) ** 2, _CUT_OFF**2))
+    is_within = np.abs(offsets) < _CUT_OFF * width
+    return weights * is_within / (width * math.sqrt(2 * math.pi))
 
 
 @functools.cache
-def _blurring_matrix(width: float) -> np.ndarray:
-    return _gaussians(_AXIS, width)
+def _band_weights(width: float) -> np.ndarray:
+    """The matrix that gives one band of a blurred image, from the rows within reach of it."""
+    reach = math.ceil(_CUT_OFF * width) - 1
+    offsets = np.arange(_BAND)[:, None] - np.arange(-reach, _BAND + reach)
+    return _gaussian(offsets, width).astype(np.float32)
 
 
 def _blur(image: np.ndarray, width: float) -> np.ndarray:
-    return _blurring_matrix(width) @ image @ _blurring_matrix(width)
+    """The image under a Gaussian, with darkness beyond its edges."""
+    weights = _band_weights(width)
+    length = weights.shape[1]
+    reach = (length - _BAND) // 2
+    padded = np.zeros((_SIDE + 2 * reach, _SIDE), np.float32)
+    row, item = padded.strides
+    bands = as_strided(padded, (_SIDE // _BAND, length, _SIDE), (_BAND * row, row, item))
+    for _ in "across", "down":
+        padded[reach:-reach] = image.T
+        image = (weights @ bands).reshape(_SIDE, _SIDE)
+    return image
 
 
-def _centre(light: np.ndarray) -> np.ndarray:
+def _centre(light: np.ndarray) -> tuple[float, float]:
     """The centroid of the light near the middle, which follows the source if a crop shifts it."""
-    centre = np.zeros(2)
+    y = x = 0.0
     for _ in range(_CENTRING_ROUNDS):
-        down, across = _gaussians(centre, _CENTRING_WIDTH)
-        rows, columns = down * (light @ across), across * (down @ light)
-        centre = np.array([rows @ _AXIS, columns @ _AXIS]) / rows.sum()
-    return centre
+        # Moving a Gaussian multiplies it by an exponential.
+        weights = _CENTRING_MOMENTS * np.exp(np.array([[[y]], [[x]]], np.float32) * _CENTRING_TILT)
+        (total, across), (down, _) = (weights[0] @ light @ weights[1].T).tolist()
+        y, x = down / total, across / total
+    return y, x
+
+
+def _sampling(centre: float) -> tuple[slice, np.ndarray]:
+    """The pixels along one axis that the shape's grid about `centre` reaches, and their weights."""
+    reach = _SHAPE_GRID[-1] + _CUT_OFF * _FINE
+    span = slice(*_AXIS.searchsorted((centre - reach, centre + reach)))
+    # Points of the grid and pixels lie a whole number of half pixels apart, give or take `centre`.
+    weights = _gaussian(_HALF_PIXELS + centre, _FINE)
+    return span, weights.take(_HALF_PIXELS_APART[:, span])
 
 
 @functools.cache
@@ -122,16 +158,19 @@ def _ring_patterns() -> np.ndarray:
     rings = np.exp(-0.5 * ((np.hypot(abs(points), 1) - radii) / widths) ** 2)
     waves = (points / np.hypot(abs(points), 2.5)) ** np.arange(_HARMONICS)[:, None]
     patterns = (rings[:, None] * waves).reshape(-1, len(points))
-    return np.concatenate([patterns.real, patterns.imag])
+    return np.stack([patterns.real, patterns.imag], axis=1).astype(np.float32)
 
 
 def _shape(smooth: np.ndarray) -> np.ndarray:
     """How strong each ring's waves are, along and across the source's long axis."""
-    light = np.maximum(smooth / smooth.max() - _SHAPE_FLOOR, 0) ** _SHAPE_STRETCH
-    y, x = _centre(light)
-    centred = _gaussians(_SHAPE_GRID + y, _FINE) @ light @ _gaussians(_SHAPE_GRID + x, _FINE).T
-    real, imaginary = (_ring_patterns() @ centred.ravel()).reshape(2, -1, _HARMONICS)
-    waves = real + 1j * imaginary
+    top = smooth.max()
+    is_lit = smooth > _SHAPE_FLOOR * top
+    light = np.zeros_like(smooth, np.float32)
+    excess = np.maximum(smooth[is_lit] / top - _SHAPE_FLOOR, 1e-30)
+    light[is_lit] = np.exp(_SHAPE_STRETCH * np.log(excess))  # Quicker than a power.
+    (rows, down), (columns, across) = map(_sampling, _centre(light))
+    centred = (down @ light[rows, columns].astype(float) @ across.T).astype(np.float32)
+    waves = np.vecdot(_ring_patterns(), centred.ravel()).view(np.complex64).reshape(-1, _HARMONICS)
     long_axis = np.angle(waves[:, 2].sum()) / 2
     waves = waves * np.exp(-1j * long_axis * np.arange(_HARMONICS))
     waves /= np.linalg.norm(waves[:, 0]) + 1e-6
@@ -141,18 +180,20 @@ def _shape(smooth: np.ndarray) -> np.ndarray:
 
 def _peaks(detail: np.ndarray, searched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The places of the chief local maxima, and their heights as shares of the highest."""
-    rows = np.maximum.reduce([detail[:-2], detail[1:-1], detail[2:]])
-    around = np.maximum.reduce([rows[:, :-2], rows[:, 1:-1], rows[:, 2:]])
-    is_peak = searched & (detail > _FAINTEST_PEAK * detail.max())
-    is_peak[1:-1, 1:-1] &= detail[1:-1, 1:-1] == around
-    y, x = np.nonzero(is_peak)
-    standing = detail[y, x] * np.exp(-0.5 * (_RADIUS[y, x] / _PEAK_REACH) ** 2)
-    chief = np.argsort(-standing, kind="stable")[:PEAKS]
-    y, x = y[chief], x[chief]
-    heights = detail[y, x]
-    down = _AXIS[y] + _vertex(detail[y - 1, x], heights, detail[y + 1, x])
-    across = _AXIS[x] + _vertex(detail[y, x - 1], heights, detail[y, x + 1])
-    return np.stack([down, across], axis=1), heights / heights.max(initial=0)
+    flat = detail.ravel()
+    around = np.maximum(np.maximum(flat[:-2], flat[2:]), flat[1:-1])
+    around = np.maximum(np.maximum(around[: -2 * _SIDE], around[2 * _SIDE :]), around[_SIDE:-_SIDE])
+    inner = slice(_SIDE + 1, -_SIDE - 1)
+    is_peak = searched.ravel() & (flat > _FAINTEST_PEAK * flat.max())
+    is_peak[inner] &= flat[inner] == around
+    (peaks,) = is_peak.nonzero()
+    standing = flat[peaks] * _PEAK_WEIGHTS[peaks]
+    peaks = peaks[np.argsort(-standing, kind="stable")[:PEAKS], None]
+    heights, steps = flat[peaks], np.array([_SIDE, 1])
+    places = _AXIS[peaks // steps % _SIDE] + _vertex(
+        flat[peaks - steps], heights, flat[peaks + steps]
+    )
+    return places, heights[:, 0] / heights.max(initial=0)
 
 
 def _vertex(before: np.ndarray, top: np.ndarray, after: np.ndarray) -> np.ndarray:
