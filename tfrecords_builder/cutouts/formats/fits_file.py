@@ -5,11 +5,12 @@ import re
 from contextlib import ExitStack, closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from astropy.io import fits
 
+from tfrecords_builder.cutouts.formats import fits_tiles
 from tfrecords_builder.cutouts.formats.fits_header import BLOCK, Header
 from tfrecords_builder.cutouts.formats.raw_array import RawArray, check_length
 from tfrecords_builder.cutouts.formats.sky_grid import sky_axes
@@ -40,14 +41,28 @@ def find_image(path: Path, opened: ExitStack) -> FitsParts:
         if not is_packed:
             if start != b"SIMPLE":
                 raise UnusableImage("not a FITS file")
-            # Nearly all radio images are one plain array, which needs none of astropy's set-up.
-            header = Header(file)
-            shape = tuple(header[f"NAXIS{axis}"] for axis in range(header["NAXIS"], 0, -1))
-            if _is_image(shape) and _is_plain(header):
-                end = file.tell() + math.prod(shape) * abs(header["BITPIX"]) // 8
-                if path.stat().st_size < end + BLOCK:
-                    return FitsParts(header, _map(path, file.tell(), shape, header, opened), header)
+            if parts := _lone_image(path, file, opened):
+                return parts
     return _search_parts(path, is_packed, opened)
+
+
+def _lone_image(path: Path, file: IO[bytes], opened: ExitStack) -> FitsParts | None:
+    """Nearly all files hold one image, plain or in tiles, which needs none of astropy's set-up."""
+    primary, length = Header(file), path.stat().st_size
+    shape = _shape(primary, "NAXIS")
+    if _is_image(shape) and _is_plain(primary):
+        if length < file.tell() + math.prod(shape) * abs(primary["BITPIX"]) // 8 + BLOCK:
+            return FitsParts(primary, _map(path, file.tell(), shape, primary, opened), primary)
+    elif not shape and length > file.tell() + BLOCK:
+        header = Header(file)
+        is_tiled = fits_tiles.is_readable(header) and _is_image(_shape(header, "ZNAXIS"))
+        if is_tiled and length < file.tell() + fits_tiles.table_bytes(header) + BLOCK:
+            return FitsParts(header, _tiles(path, file.tell(), header, opened), primary)
+    return None
+
+
+def _shape(header: Header, stem: str) -> tuple[int, ...]:
+    return tuple(header[f"{stem}{axis}"] for axis in range(header[stem], 0, -1))
 
 
 def _search_parts(path: Path, is_packed: bool, opened: ExitStack) -> FitsParts:
@@ -75,6 +90,9 @@ def _search_parts(path: Path, is_packed: bool, opened: ExitStack) -> FitsParts:
         return FitsParts(header, hdu.data, primary, beam_table)
     extent = hdu.fileinfo()
     check_length(path.stat().st_size, extent["datLoc"] + extent["datSpan"] - BLOCK + 1)
+    if fits_tiles.is_readable(header):
+        pixels = _tiles(path, extent["datLoc"], header, opened)
+        return FitsParts(header, pixels, primary, beam_table)
     if is_tiled or not _is_plain(header):
         return FitsParts(header, hdu.section, primary, beam_table)
     pixels = _map(path, extent["datLoc"], hdu.shape, header, opened)
@@ -113,3 +131,7 @@ def _map(
 ) -> RawArray:
     dtype = np.dtype(f">f{-header['BITPIX'] // 8}")
     return opened.enter_context(closing(RawArray(path, offset, shape, dtype)))
+
+
+def _tiles(path: Path, offset: int, header: Header, opened: ExitStack) -> Any:
+    return opened.enter_context(closing(fits_tiles.TiledArray(path, offset, header)))

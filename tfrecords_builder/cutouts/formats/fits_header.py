@@ -17,6 +17,7 @@ _CARD_LENGTH = 80
 _LONGEST_HEADER_BLOCKS = 20_000
 _PRINTABLE = b" " * 32 + bytes(range(32, 127)) + b"?" * 129
 _KEYWORD = re.compile(r"([\w-]{1,8}) {0,7}=")
+_PLAIN_NUMBER = re.compile(r" *([-+]?\d+(\.\d*(E[-+]\d+)?)?) *(/|$)")
 _NUMERIC = re.compile(
     r"B(MAJ|MIN|PA|SCALE|ZERO)$|CLEANB|EQUINOX|EPOCH|(CRVAL|CRPIX|CDELT|CROTA|CD|PC|PV)\d"
 )
@@ -44,10 +45,16 @@ class Header(Mapping[str, Any]):
                 self._fields.setdefault(found[1].upper(), card[found.end() :])
 
     def __getitem__(self, keyword: str) -> Any:
-        value = _value(keyword, self._fields[keyword])
+        value = self.get(keyword)
         if value is None:  # A card with no usable value counts as absent.
             raise KeyError(keyword)
         return value
+
+    def get(self, keyword: str, default: Any = None) -> Any:
+        """As a mapping's, without the cost of an exception for each absent card."""
+        field = self._fields.get(keyword)
+        value = None if field is None else _value(keyword, field)
+        return default if value is None else value
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fields)
@@ -71,10 +78,7 @@ def _read_cards(file: IO[bytes]) -> Iterator[str]:
 
 @functools.lru_cache(1024)  # One survey's files share most of their cards.
 def _value(keyword: str, field: str) -> Any:
-    try:
-        value = fits.Card.fromstring(f"VALUE   = {field.strip()}"[:_CARD_LENGTH]).value
-    except fits.VerifyError:  # Text with no quotes, or the wrong ones.
-        value = field.partition(" /")[0].strip(" \"'")
+    value = _parsed(field)
     if isinstance(value, str) and _NUMERIC.match(keyword):
         value = _degrees(value) if keyword in ("BMAJ", "BMIN") else _number(value)
     if isinstance(value, str) and _UPPER_CASE.match(keyword):
@@ -82,6 +86,15 @@ def _value(keyword: str, field: str) -> Any:
     if value is fits.card.UNDEFINED or (keyword in ("EQUINOX", "EPOCH") and (value or 0) <= 0):
         return None
     return value
+
+
+def _parsed(field: str) -> Any:
+    if number := _PLAIN_NUMBER.match(field):  # Positions differ in every file, and miss the cache.
+        return float(number[1]) if "." in number[1] else int(number[1])
+    try:
+        return fits.Card.fromstring(f"VALUE   = {field.strip()}"[:_CARD_LENGTH]).value
+    except fits.VerifyError:  # Text with no quotes, or the wrong ones.
+        return field.partition(" /")[0].strip(" \"'")
 
 
 def _number(text: str) -> float | None:
