@@ -54,7 +54,8 @@ class RecordOptions(TypedDict, total=False):
         label: The label for sources that have none.
         classes: The classes to keep. Sources with other labels are skipped.
         pixels: "float" keeps FITS pixels as they are; "png" and "jpeg" clip and scale them.
-            The default is "float" for FITS files and "png" for pictures.
+            The default is "float" for FITS files and "png" for pictures, of which those in
+            colour keep their own PNG or JPEG bytes.
         field: The side, in pixels, of the largest view. A margin for rotation is kept beyond it.
             The default is 150, or 210 for colour pictures.
         separation: Sources within this many arcseconds are one galaxy when splitting. The
@@ -175,13 +176,14 @@ def _plan(
     locations = reader.locate(sources, spool.reach(side, field, target))
     located, keys = layout.in_storage_order(sources, locations, seed)
     pixels = layout.choose_format(located, wanted.get("pixels"))
+    own_files = (pixels,) if wanted.get("pixels") == pixels else ("png", "jpeg")
     is_zoo = galaxy_zoo.is_galaxy_zoo(catalogue.table.colnames)
     return _Plan(
         located=located,
         keys=keys,
         labels=np.array([numbers[source.label] for source, _ in located]),
         classes=classes,
-        encoding=spool.Encoding(side, field, pixels, target),
+        encoding=spool.Encoding(side, field, pixels, target, own_files),
         seed=seed,
         separation=wanted.get("separation", SEPARATION),
         test_share=galaxy_zoo.TEST_SHARE if is_zoo else TEST_SHARE,

@@ -18,6 +18,7 @@ _NOT_SELECTED = -1
 _FEATURES = {
     "image": tf.io.FixedLenFeature((), tf.string),
     "side": tf.io.FixedLenFeature((), tf.int64),
+    "top_first": tf.io.FixedLenFeature((), tf.int64, 0),
 }
 
 
@@ -102,6 +103,11 @@ class ImageStream:
             image = tf.where(tf.math.is_finite(image), image - background, 0.0)
         else:
             image = decode_picture(features["image"], manifest.channels)
+            image = tf.cond(
+                features["top_first"] > 0,
+                lambda: _stored_square(image, tf.cast(features["side"], tf.int32)),
+                lambda: image,
+            )
         image = tf.image.resize_with_crop_or_pad(image, side, side)
         image = tf.ensure_shape(image, (side, side, manifest.channels))
         if self.shrunk:
@@ -125,6 +131,13 @@ class ImageStream:
 def _selected(path: tf.Tensor, sources: tf.Tensor) -> tf.data.Dataset:
     rows = tf.data.TFRecordDataset(path), tf.data.Dataset.from_tensor_slices(sources)
     return tf.data.Dataset.zip(rows).filter(lambda _, source: source != _NOT_SELECTED)
+
+
+def _stored_square(picture: tf.Tensor, side: tf.Tensor) -> tf.Tensor:
+    """The centre of a picture's own file, with its bottom row first."""
+    height, width = tf.shape(picture)[0], tf.shape(picture)[1]
+    top, left = (height - side + 1) // 2, (width - side) // 2
+    return tf.reverse(picture[top : top + side, left : left + side], [0])
 
 
 def decode_picture(encoded: tf.Tensor, channels: int) -> tf.Tensor:

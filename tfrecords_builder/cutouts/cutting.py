@@ -140,7 +140,7 @@ def _cutout(source: Source, place: Place, image: SkyImage, side: int | Framing) 
         raise UnusableImage(BLANK_CENTRE)
     ra, dec = _position(source, image, pixel)
     return Cutout(
-        pixels=_within_8_bits(pixels) if image.is_picture else pixels,
+        pixels=_within_8_bits(pixels) if image.is_picture and not image.packed else pixels,
         noise=0.0 if image.is_picture else math.nan,
         is_picture=image.is_picture,
         ra=ra,
@@ -150,6 +150,7 @@ def _cutout(source: Source, place: Place, image: SkyImage, side: int | Framing) 
         survey=image.survey,
         unit=image.unit,
         file=place.file,
+        packed=None if pixel else image.packed,
     )
 
 

@@ -11,6 +11,15 @@ from tfrecords_builder.imaging import preprocessing
 BLANK, BLANK_CENTRE = "blank image", "blank at the source's position"
 
 
+class PackedPicture(NamedTuple):
+    """The bytes of a colour picture's file, with its format ("png" or "jpeg") and its pixels."""
+
+    data: bytes
+    format: str
+    height: int
+    width: int
+
+
 class Cutout(NamedTuple):
     """A source's pixels: float32 `(side, side, channels)`, in FITS row order, NaN where blank.
 
@@ -30,6 +39,7 @@ class Cutout(NamedTuple):
     unit: str = ""
     is_noiseless: bool = False  # If so, `noise` is still to be added.
     file: Path | None = None  # The one that it was cut from.
+    packed: PackedPicture | None = None  # A picture that has `pixels` at its centre.
 
     @property
     def digest(self) -> int:

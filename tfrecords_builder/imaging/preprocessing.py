@@ -68,6 +68,8 @@ def is_blank_at_centre(images: Array, xp: Any = np) -> Array:
 
 def is_colour(images: Array, xp: Any = np) -> Array:
     """Whether each image's channels differ anywhere. Three equal channels are grey."""
+    if xp is np and images.ndim == 3 and is_colour(images[None, ::16, ::16])[0]:
+        return np.True_  # A few pixels nearly always settle it.
     first, others = images[..., :1], images[..., 1:]
     return xp.any((others < first) | (others > first), axis=_IMAGE_AXES)
 
@@ -214,6 +216,8 @@ def fit_square(image: np.ndarray, side: int, fill: float = np.nan) -> np.ndarray
 def window(image: Array, top: int, left: int, side: int, fill: float = np.nan) -> np.ndarray:
     """A float32 square from `[top, left]` on, with `fill` past the edge. Nothing else is read."""
     height, width, *channels = image.shape
+    if 0 <= top <= height - side and 0 <= left <= width - side:
+        return np.array(image[top : top + side, left : left + side], np.float32, order="C")
     square = np.full((side, side, *channels), fill, np.float32)
     y0, y1, x0, x1 = max(top, 0), min(top + side, height), max(left, 0), min(left + side, width)
     if y0 < y1 and x0 < x1:

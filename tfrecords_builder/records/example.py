@@ -16,6 +16,7 @@ PixelFormat = Literal["float", "png", "jpeg"]
 
 # A radio image's empty sky lies within this many sigma of zero, unless something was added to it.
 _ORDINARY_BACKGROUND = 1.0
+_SPARE_AREA = 3  # A picture with more times the cutout's pixels would be slow to read each time.
 
 
 def encode_example(
@@ -23,9 +24,11 @@ def encode_example(
 ) -> bytes:
     """One framed record. `background` is the level of the cutout's empty sky, in its own units."""
     side, _, channels = cutout.pixels.shape
+    own_file = _own_file(cutout)
     return encode_record(
         {
-            "image": [_encode_pixels(cutout, background, pixels)],
+            "image": [own_file or _encode_pixels(cutout, background, pixels)],
+            "top_first": [int(bool(own_file))],
             "side": [side],
             "channels": [channels],
             "label": [label],
@@ -39,6 +42,15 @@ def encode_example(
             "beam": [float(axis) for axis in cutout.beam],
         }
     )
+
+
+def _own_file(cutout: Cutout) -> bytes | None:
+    """The picture's file, if it can stand for the cutout. Packing it anew is slow, and larger."""
+    packed, side = cutout.packed, len(cutout.pixels)
+    if packed is None or min(packed.height, packed.width) < side:
+        return None
+    is_compact = packed.height * packed.width <= _SPARE_AREA * side**2
+    return packed.data if is_compact and len(packed.data) <= cutout.pixels.size else None
 
 
 def _encode_pixels(cutout: Cutout, background: float, pixels: PixelFormat) -> bytes:
@@ -69,4 +81,6 @@ def decode_pixels(features: dict[str, list[Any]], pixels: PixelFormat) -> np.nda
     (image,), (side,) = features["image"], features["side"]
     if pixels == "float":
         return np.frombuffer(image, "<f4").reshape(side, side, -1)
-    return np.atleast_3d(np.asarray(Image.open(io.BytesIO(image), formats=("PNG", "JPEG"))))
+    levels = np.atleast_3d(np.asarray(Image.open(io.BytesIO(image), formats=("PNG", "JPEG"))))
+    is_own_file = features.get("top_first") == [1]
+    return preprocessing.crop_centre(levels[::-1], side) if is_own_file else levels

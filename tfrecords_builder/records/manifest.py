@@ -8,7 +8,7 @@ from typing import Self
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.util.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 INDEX = "index.npz"
 ARRAYS = "arrays.npz"

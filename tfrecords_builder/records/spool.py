@@ -45,12 +45,16 @@ _SPOOLED = np.dtype(
 
 
 class Encoding(NamedTuple):
-    """How cutouts are stored: their size in pixels, their format, and the beam to match."""
+    """How cutouts are stored: their size in pixels, their format, and the beam to match.
+
+    `own_files` are the formats in which a colour picture's file may be stored as it is.
+    """
 
     side: int
     field: int
     pixels: PixelFormat
     target: Target | None
+    own_files: tuple[str, ...] = ()
 
 
 class _Chunk(NamedTuple):
@@ -136,6 +140,8 @@ def _store(
         usual_square = preprocessing.fit_square(cutout.pixels, min(side, encoding.side))
         background, noise = preprocessing.measure_sky(usual_square)
         cutout = cutout._replace(noise=noise)
+    if cutout.packed and cutout.packed.format not in encoding.own_files:
+        cutout = cutout._replace(packed=None)
     row["length"] = file.write(encode_example(source, cutout, label, encoding.pixels, background))
     row["side"], row["channels"], row["survey"] = side, channels, cutout.survey
     row["position"] = cutout.ra, cutout.dec

@@ -32,7 +32,7 @@ def test_plain_tensorflow_reads_the_records(table, records_folder):
 
 def test_manifest(records_folder):
     manifest = json.loads((records_folder / "manifest.json").read_text())
-    assert manifest["format_version"] == 2
+    assert manifest["format_version"] == 3
     assert (manifest["pixel_scale"], manifest["beam"]) == (1.8, [5.4, 5.4])
     assert manifest["counts"]["test"] == {"FRI": 18, "FRII": 18}
     assert manifest["counts"]["validation"] == {"FRI": 8, "FRII": 8}
@@ -172,7 +172,7 @@ def test_a_flipped_bit_is_named(records_folder, tmp_path, use):
 
 
 def test_a_later_format_is_refused(records_folder, tmp_path):
-    (tmp_path / "manifest.json").write_text('{"format_version": 3}')
+    (tmp_path / "manifest.json").write_text('{"format_version": 99}')
     with pytest.raises(rg.InputError, match="upgrade"):
         rg.load_records(tmp_path)
 

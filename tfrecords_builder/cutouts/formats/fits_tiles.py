@@ -84,7 +84,7 @@ class TiledArray:
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
         wanted = [range(length)[part] for part, length in zip(index, self.shape, strict=True)]
         pixels = np.empty([len(span) for span in wanted], np.float32)
-        overlaps = map(_overlaps, wanted, self.shape, self._tile_shape)
+        overlaps = map(_overlaps, wanted, self.shape, self._tile_shape, strict=True)
         for overlap in product(*overlaps):
             place, shape, in_tile, in_result = zip(*overlap, strict=True)
             pixels[in_result] = self._tile(place, shape)[in_tile]

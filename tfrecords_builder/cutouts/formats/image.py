@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from tfrecords_builder.imaging.cutout import PackedPicture
 from tfrecords_builder.imaging.noise_beam import measure_beam
 from tfrecords_builder.imaging.surveys import find_survey
 
@@ -38,6 +39,7 @@ class SkyImage:
         grid: Its place on the sky, with `wcs`, `pixel_at` and `position_at`, or None.
         centre: The ICRS position of its centre, in degrees, or NaN.
         beam_angle: The stated beam's position angle, in degrees east of north, or NaN.
+        packed: A colour picture's own file, if any decoder would give the same pixels from it.
         stated: What the file says of itself.
         given: What to take where the file says nothing.
     """
@@ -49,6 +51,7 @@ class SkyImage:
     grid: SkyGrid | None = None
     centre = (math.nan, math.nan)
     beam_angle = math.nan
+    packed: PackedPicture | None = None
     stated = Facts()
     given = Facts()
 

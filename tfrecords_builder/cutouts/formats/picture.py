@@ -1,13 +1,16 @@
 """Pictures, such as PNG and JPEG. Their first row is the top, so it becomes our last."""
 
+import io
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from tfrecords_builder.cutouts.formats.image import SkyImage
+from tfrecords_builder.imaging.cutout import PackedPicture
 from tfrecords_builder.imaging.preprocessing import is_colour
 from tfrecords_builder.util import limits
 from tfrecords_builder.util.errors import UnusableImage
@@ -22,6 +25,8 @@ _FORMATS = {
     "PPM": (".pgm", ".ppm"),
 }
 PICTURE_SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
+_ENDINGS = {"jpeg": b"\xff\xd9", "png": b"IEND\xaeB`\x82"}
+_LONGEST_PACKED = 4_000_000  # Bytes.
 _LOSSY_TINT = 4  # The levels by which compression may part the channels of a grey picture.
 
 
@@ -34,14 +39,17 @@ class Picture(SkyImage):
     starts_at_top = True
 
     def __init__(self, path: Path) -> None:
-        levels = _decode(path)[::-1]
+        levels, packed = _decode(path)
+        levels = levels[::-1]
         self.is_picture = levels.dtype.kind != "f"
         self.is_lossy = path.suffix.lower() in _FORMATS["JPEG"] + _FORMATS["WEBP"]
         self._is_transparent = _transparent_pixels(levels)
         levels = without_spare_channels(levels)
-        if self.is_lossy and levels.ndim == 3 and _is_nearly_grey(levels):
-            levels = levels[..., 1]
+        if self.is_lossy and levels.ndim == 3:
+            is_grey = _is_nearly_grey(levels[::16, ::16]) and _is_nearly_grey(levels)
+            levels = levels[..., 1] if is_grey else levels
         self._levels, self.shape = levels, levels.shape
+        self.packed = packed if levels.ndim == 3 else None
 
     def __getitem__(self, rows_and_columns: tuple[slice, slice]) -> np.ndarray:
         pixels = self._levels[rows_and_columns].astype(np.float32)
@@ -83,7 +91,7 @@ def _transparent_pixels(levels: np.ndarray) -> np.ndarray | None:
     return is_transparent if is_transparent.mean() < 0.5 else None
 
 
-def _decode(path: Path) -> np.ndarray:
+def _decode(path: Path) -> tuple[np.ndarray, PackedPicture | None]:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             picture = Image.open(file, formats=list(_FORMATS))
@@ -93,18 +101,38 @@ def _decode(path: Path) -> np.ndarray:
             if picture.format != "MPO" and getattr(picture, "is_animated", False):
                 raise UnusableImage("it holds several frames; save each as a picture of its own")
             if picture.mode.startswith(("I", "F")):
-                return np.asarray(picture)
+                return np.asarray(picture), None
             if _is_deep_colour(picture):
-                return _deep_colour(picture, Image.open(file, formats=list(_FORMATS)))
+                return _deep_colour(picture, Image.open(file, formats=list(_FORMATS))), None
             if picture.has_transparency_data:
-                return np.asarray(picture.convert("RGBA"))
-            return np.asarray(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
+                return np.asarray(picture.convert("RGBA")), None
+            if picture.mode == "RGB":
+                return np.asarray(picture), _packed(picture, file)
+            return np.asarray(picture if picture.mode == "L" else picture.convert("RGB")), None
         except UnusableImage:
             raise
         except UnidentifiedImageError:
             raise UnusableImage(f"not a picture ({', '.join(_FORMATS)})") from None
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise UnusableImage(f"unreadable picture ({error})") from None
+
+
+def _packed(picture: ImageFile.ImageFile, file: IO[bytes]) -> PackedPicture | None:
+    """The bytes of an RGB file, if it is plain and whole. TensorFlow forgives less than Pillow."""
+    kind = (picture.format or "").lower()
+    is_lossless_jpeg = not getattr(picture, "quantization", True)
+    if kind not in _ENDINGS or is_lossless_jpeg or file.seek(0, io.SEEK_END) > _LONGEST_PACKED:
+        return None
+    file.seek(0)
+    data = file.read()
+    if not data.endswith(_ENDINGS[kind]):
+        return None
+    if kind == "png":
+        try:  # Pillow checks the sums of the pixels' chunks only when it is asked to.
+            Image.open(io.BytesIO(data), formats=["PNG"]).verify()
+        except OSError, SyntaxError:
+            return None
+    return PackedPicture(data, kind, picture.height, picture.width)
 
 
 def _is_deep_colour(picture: ImageFile.ImageFile) -> bool:
