@@ -1,5 +1,6 @@
 """The second pass of writing records: spooled records are dealt into each split's shards."""
 
+import os
 from contextlib import ExitStack
 from itertools import batched
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 
 from tfrecords_builder.records.manifest import INDEX
 from tfrecords_builder.records.spool import spool_file
+from tfrecords_builder.util import parallel
 from tfrecords_builder.util.parallel import CHUNK
 
 SHARD_BYTES = 64_000_000
@@ -27,16 +29,27 @@ def write_shards(folder: Path, lengths: np.ndarray, index: dict[str, np.ndarray]
     is_kept = index["split"] != ""
     names, places = _plan_shards(lengths, index["split"])
     shard = places["shard"]
-    for sources in batched(range(len(lengths)), CHUNK, strict=False):
+    last_sources = {number: source for source, number in enumerate(shard) if is_kept[source]}
+    for name in names:
+        (folder / name).touch()
+
+    def deal(sources: tuple[int, ...]) -> None:
         spooled = spool_file(folder, sources[0])
         with spooled.open("rb") as records, ExitStack() as stack:
             numbers = {shard[source] for source in sources if is_kept[source]}
-            files = {n: stack.enter_context((folder / names[n]).open("ab")) for n in numbers}
+            files = {n: stack.enter_context((folder / names[n]).open("r+b")) for n in numbers}
             for source in sources:
                 record = records.read(lengths[source])
                 if is_kept[source]:
+                    files[shard[source]].seek(places["offset"][source])
                     files[shard[source]].write(record)
+            for number, file in files.items():
+                if last_sources[number] in sources:  # The disk takes it while others are dealt.
+                    os.fsync(file)
         spooled.unlink()
+
+    with parallel.threads() as engine:
+        list(engine.map(deal, batched(range(len(lengths)), CHUNK, strict=False)))
 
     kept = np.flatnonzero(is_kept)
     as_stored = kept[np.argsort(shard[kept], kind="stable")]

@@ -1,5 +1,6 @@
 """Finds which fingerprints are of one image, in a time that grows about as their number."""
 
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 
 from tfrecords_builder.records.identity.fingerprint import FINGERPRINT, HEIGHT_STEPS, POSITION_STEPS
+from tfrecords_builder.util import parallel
 
 # These were set on the training parts of real sets. benchmarks/guards/copies.py scores them.
 _ENOUGH_EVIDENCE, _CERTAIN_EVIDENCE = 43.0, 60.0
@@ -30,7 +32,7 @@ _SHAPES_TRIED = 48  # Enough to see past the 36 turns of an augmented data set.
 _RIVALS = 4
 _CHIEF_PEAKS = 4
 _SEARCH_AXES = 12
-_CHUNK = 1000
+_CHUNK = 500
 _SHAPE_LENGTH = FINGERPRINT["shape"].itemsize
 
 
@@ -67,19 +69,23 @@ def find_copies(fingerprints: np.ndarray, originals: np.ndarray | None = None) -
     if not (rows.size and original_rows.size):
         return Copies(rows[:0], original_rows[:0], np.empty(0, bool))
     fingerprints, originals = fingerprints[rows], originals[original_rows]
-    by_peaks, by_shape = _PeakSearch(originals), _ShapeSearch(originals)
+    searches = _PeakSearch(originals), _ShapeSearch(originals)
 
-    found = []
-    for start in range(0, len(rows), _CHUNK):
+    def pairs_from(start: int) -> Copies:
         chunk = fingerprints[start : start + _CHUNK]
         itself = start + np.arange(len(chunk)) if among_themselves else np.full(len(chunk), -1)
-        for search in (by_peaks, by_shape):
-            copy, original, is_certain = search.pairs(chunk, itself)
-            # Two positions with one pattern of peaks, shifted, are neighbours.
-            errors = _centring_errors(chunk[copy], originals[original])
-            is_certain &= errors[:, :_CHIEF_PEAKS].max(axis=1) < 1
-            found.append((rows[start + copy], original_rows[original], is_certain))
-    return Copies(*map(np.concatenate, zip(*found, strict=True)))
+        copy, original, is_certain = _joined(search.pairs(chunk, itself) for search in searches)
+        # Two positions with one pattern of peaks, shifted, are neighbours.
+        errors = _centring_errors(chunk[copy], originals[original])
+        is_certain &= errors[:, :_CHIEF_PEAKS].max(axis=1) < 1
+        return Copies(rows[start + copy], original_rows[original], is_certain)
+
+    with parallel.threads() as engine:
+        return _joined(engine.map(pairs_from, range(0, len(rows), _CHUNK)))
+
+
+def _joined(parts: Iterable[Copies]) -> Copies:
+    return Copies(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _centring_errors(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
@@ -88,10 +94,27 @@ def _centring_errors(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     All are small only if the images share their centre, which most copies do.
     """
     (places, heights), (other_places, other_heights) = _peaks(ours), _peaks(theirs)
-    in_radius = abs(places[:, :, None]) - abs(other_places[:, None])
-    in_height = _PIXELS_PER_HEIGHT * (heights[:, :, None] - other_heights[:, None])
-    errors = np.nan_to_num(np.hypot(in_radius, in_height), nan=np.inf).min(axis=2)
-    return np.where(np.isnan(places), 0, errors)
+    squares = _nearest_squared(
+        (abs(places), _PIXELS_PER_HEIGHT * heights),
+        (abs(other_places), _PIXELS_PER_HEIGHT * other_heights),
+    )
+    return np.where(ours["heights"] > 0, np.sqrt(squares), 0)
+
+
+def _nearest_squared(
+    points: Sequence[np.ndarray], others: Sequence[np.ndarray], are_same: bool = False
+) -> np.ndarray:
+    """The squared distance from each point to the nearest other in its row, or infinity.
+
+    Both come as an array `(rows, peaks)` for each coordinate, with NaN where there is no peak.
+    With `are_same` they are one set, and a point is not its own neighbour.
+    """
+    ours, theirs = (np.array([axis.T for axis in each], order="C") for each in (points, others))
+    nearest = np.full(ours.shape[1:], np.inf, ours.dtype)
+    for peak in range(theirs.shape[1]):  # With the rows last, each step is one long run.
+        squares = np.square(ours - theirs[:, peak, None]).sum(axis=0)
+        np.fmin(nearest, np.where(squares > 0, squares, np.inf) if are_same else squares, nearest)
+    return nearest.T
 
 
 def _shows(fingerprints: np.ndarray) -> np.ndarray:
@@ -145,7 +168,7 @@ class _ShapeSearch:
 
 def _shape_vectors(fingerprints: np.ndarray) -> np.ndarray:
     levels = fingerprints["shape"].reshape(-1, _SHAPE_LENGTH).astype(np.float32)
-    return np.hypot(levels, 18)  # The lowest levels are mostly noise, so they are drawn together.
+    return np.sqrt(levels**2 + 18**2)  # The lowest levels are mostly noise, so are drawn together.
 
 
 def _unroundness(fingerprints: np.ndarray) -> np.ndarray:
@@ -172,16 +195,29 @@ class _PeakSearch:
         is_other = theirs.owners[their] != itself[ours.owners[our]]
         our, their = our[is_other], their[is_other]
         row, original = ours.owners[our], theirs.owners[their]
-        evidence = _evidence(
-            fingerprints[row], ours.corners[our], self._originals[original], theirs.corners[their]
+        _, first, pair = np.unique(
+            row * len(self._originals) + original, return_index=True, return_inverse=True
         )
-        differences = _shape_vectors(fingerprints[row]) - _shape_vectors(self._originals[original])
-        distances = np.linalg.norm(differences, axis=1)
-        nearness = _ALIKE_SHARE * _unroundness(fingerprints[row]) / (distances + 0.3)
-        likeness = np.log(nearness.clip(0.75, 4.5))
+        likeness = _likeness(fingerprints[row[first]], self._originals[original[first]])
+
+        def evidence_of(tried: np.ndarray) -> np.ndarray:
+            here = fingerprints[row[tried]], ours.corners[our[tried]]
+            return _evidence(*here, self._originals[original[tried]], theirs.corners[their[tried]])
+
+        # True copies share many triangles, and the first nearly always settles it.
+        evidence = evidence_of(first)
+        rest = np.setdiff1d(np.flatnonzero(evidence[pair] <= _CERTAIN_EVIDENCE), first)
+        np.maximum.at(evidence, pair[rest], evidence_of(rest))
         is_copy = evidence + _LIKENESS_WEIGHT * likeness > _ENOUGH_EVIDENCE
         is_certain = (evidence > _CERTAIN_EVIDENCE) & (likeness > 0)
-        return Copies(row[is_copy], original[is_copy], is_certain[is_copy])
+        return Copies(row[first[is_copy]], original[first[is_copy]], is_certain[is_copy])
+
+
+def _likeness(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """What the shapes add to the evidence: above 0 where they are alike."""
+    distances = np.linalg.norm(_shape_vectors(ours) - _shape_vectors(theirs), axis=1)
+    nearness = _ALIKE_SHARE * _unroundness(ours) / (distances + 0.3)
+    return np.log(nearness.clip(0.75, 4.5))
 
 
 def _peaks(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -214,11 +250,10 @@ def _evidence(
     """Roughly the log odds against peaks lining up so well by chance, with the corners overlaid."""
     places, heights = (_about(values, our_corners) for values in _peaks(ours))
     other_places, other_heights = (_about(values, their_corners) for values in _peaks(theirs))
-    height_errors = (heights[:, :, None] - other_heights[:, None]) ** 2
 
     # A match says less where peaks are crowded.
-    gaps = abs(places[:, :, None] - places[:, None])
-    room = np.where(gaps > 0, gaps, np.inf).min(axis=-1).clip(max=20)
+    points = places.real, places.imag
+    room = np.sqrt(_nearest_squared(points, points, are_same=True)).clip(max=20)
 
     evidence = []
     triangle = np.take_along_axis(places, our_corners, 1)
@@ -226,8 +261,7 @@ def _evidence(
         other_triangle = np.take_along_axis(others, their_corners, 1)
         angle = np.angle((triangle * other_triangle.conj()).sum(axis=1, keepdims=True))
         turned = others * np.exp(1j * angle)
-        errors = abs(places[:, :, None] - turned[:, None]) ** 2 + height_errors
-        error = np.where(np.isnan(errors), np.inf, errors).min(axis=-1)
+        error = _nearest_squared((*points, heights), (turned.real, turned.imag, other_heights))
         odds = 2 * np.log(room) - 1.5 * np.log(error + 0.02)
         evidence.append(np.where(error < 2, odds.clip(min=0), 0).sum(axis=1))
     return np.maximum(*evidence)

@@ -43,7 +43,7 @@ _FINE, _COARSE = 1.3, 2.6
 _CUT_OFF = 5  # Of a Gaussian, in its widths.
 _BAND = 15  # The rows that are blurred at a time. OpenBLAS would share out 31 or more.
 _CENTRING_WIDTH = 24.0
-_CENTRING_TILT = _AXIS / _CENTRING_WIDTH**2
+_CENTRING_TILT = _AXIS[None] / _CENTRING_WIDTH**2
 _CENTRING_MOMENTS = np.exp(-0.5 * _AXIS * _CENTRING_TILT) * np.stack([np.ones_like(_AXIS), _AXIS])
 _CENTRING_ROUNDS = 6
 _PEAK_REACH = 35.0  # Peaks further out count for less, because a crop may lose them.
@@ -128,24 +128,26 @@ def _blur(image: np.ndarray, width: float) -> np.ndarray:
     return image
 
 
-def _centre(light: np.ndarray) -> tuple[float, float]:
+def _centre(light: np.ndarray, rows: slice, columns: slice) -> tuple[float, float]:
     """The centroid of the light near the middle, which follows the source if a crop shifts it."""
     y = x = 0.0
     for _ in range(_CENTRING_ROUNDS):
         # Moving a Gaussian multiplies it by an exponential.
-        weights = _CENTRING_MOMENTS * np.exp(np.array([[[y]], [[x]]], np.float32) * _CENTRING_TILT)
-        (total, across), (down, _) = (weights[0] @ light @ weights[1].T).tolist()
-        y, x = down / total, across / total
+        down, across = _CENTRING_MOMENTS * np.exp(np.multiply.outer((y, x), _CENTRING_TILT))
+        (total, x_total), (y_total, _) = (down[:, rows] @ light @ across[:, columns].T).tolist()
+        y, x = y_total / total, x_total / total
     return y, x
 
 
-def _sampling(centre: float) -> tuple[slice, np.ndarray]:
-    """The pixels along one axis that the shape's grid about `centre` reaches, and their weights."""
-    reach = _SHAPE_GRID[-1] + _CUT_OFF * _FINE
-    span = slice(*_AXIS.searchsorted((centre - reach, centre + reach)))
+def _sampling(centre: float, span: slice) -> np.ndarray:
+    """For each point of the shape's grid about `centre`, the weights of these pixels on an axis."""
     # Points of the grid and pixels lie a whole number of half pixels apart, give or take `centre`.
-    weights = _gaussian(_HALF_PIXELS + centre, _FINE)
-    return span, weights.take(_HALF_PIXELS_APART[:, span])
+    return _gaussian(_HALF_PIXELS + centre, _FINE).take(_HALF_PIXELS_APART[:, span])
+
+
+def _span(is_lit: np.ndarray) -> slice:
+    (lit,) = is_lit.nonzero()
+    return slice(lit[0], lit[-1] + 1)
 
 
 @functools.cache
@@ -163,13 +165,15 @@ def _ring_patterns() -> np.ndarray:
 
 def _shape(smooth: np.ndarray) -> np.ndarray:
     """How strong each ring's waves are, along and across the source's long axis."""
-    top = smooth.max()
-    is_lit = smooth > _SHAPE_FLOOR * top
-    light = np.zeros_like(smooth, np.float32)
-    excess = np.maximum(smooth[is_lit] / top - _SHAPE_FLOOR, 1e-30)
+    floor = _SHAPE_FLOOR * smooth.max()
+    is_lit = smooth > floor
+    rows, columns = _span(is_lit.any(axis=1)), _span(is_lit.any(axis=0))
+    smooth, is_lit = smooth[rows, columns], is_lit[rows, columns]
+    light = np.zeros(smooth.shape)
+    excess = (smooth[is_lit] - floor) * (_SHAPE_FLOOR / floor)
     light[is_lit] = np.exp(_SHAPE_STRETCH * np.log(excess))  # Quicker than a power.
-    (rows, down), (columns, across) = map(_sampling, _centre(light))
-    centred = (down @ light[rows, columns].astype(float) @ across.T).astype(np.float32)
+    y, x = _centre(light, rows, columns)
+    centred = (_sampling(y, rows) @ light @ _sampling(x, columns).T).astype(np.float32)
     waves = np.vecdot(_ring_patterns(), centred.ravel()).view(np.complex64).reshape(-1, _HARMONICS)
     long_axis = np.angle(waves[:, 2].sum()) / 2
     waves = waves * np.exp(-1j * long_axis * np.arange(_HARMONICS))
