@@ -7,6 +7,9 @@ from astropy.wcs import WCS
 
 import radgalkeras as rg
 from tfrecords_builder.imaging.simulate import CLASSES, NOISE, TABLE, simulate_galaxy, sky_header
+from tfrecords_builder.imaging.simulated_mosaic import simulate_mosaic
+
+_SKY_SIDE = 7200
 
 
 def survey(work, count):
@@ -55,6 +58,27 @@ def tiny_model(work):
         network = keras.Sequential(layers)
         rg.Classifier.wrap(network, rg.Views(8, 32), train, average_orientations=False).save(path)
     return path
+
+
+def sky(work, count, compact_share=0.0):
+    """A mosaic of galaxies among discs and points, and `count` positions within a pixel of them.
+
+    The positions that are not on points are on FR galaxies. Each source is listed several times.
+    """
+    image, truth = work / "sky.fits", work / "sky-truth.fits"
+    table = work / f"sky-{count}-{compact_share}.csv"
+    if not truth.exists():
+        simulate_mosaic(image, _SKY_SIDE).write(truth)
+    if not table.exists():
+        rng, sources = np.random.default_rng(count), Table.read(truth)
+        points = np.flatnonzero((sources["kind"] == "point") & (sources["peak"] > 5))
+        galaxies = np.flatnonzero(np.isin(sources["kind"].astype(str), CLASSES))
+        is_compact = rng.random(count) < compact_share
+        chosen = sources[np.where(is_compact, *(rng.choice(k, count) for k in (points, galaxies)))]
+        x, y = (chosen[axis] + rng.uniform(-0.5, 0.5, count) for axis in "xy")
+        ra, dec = WCS(fits.getheader(image)).pixel_to_world_values(x, y)
+        Table({"ra": ra, "dec": dec}).write(table)
+    return table, image
 
 
 def mosaic(work, side, count):

@@ -47,7 +47,7 @@ def measure_tile(tile: Tile, mosaics: OpenMosaics) -> tuple[TileRows, Scene]:
     except UnusableImage as error:
         raise InputError(f"cannot use the mosaic {tile.mosaic.file}: {error}") from None
     field, is_taken = found.field, found.owners >= 0
-    measures = [measure(field, each.y, each.x, is_taken, each.stake) for each in found.galaxies]
+    measures = measure(field, found.galaxies, is_taken)
     rows = _measured(found, measures, image) | _outlines(found, image)
     plain = Field(field.pixels, field.usual_noise, field.beam)
     return rows, Scene(plain, found.galaxies, measures, found.neighbours)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from radgalkeras.prediction.measurements import UNITS, has_no_far_parts, measure_source
+from radgalkeras.prediction.measurements import has_no_far_parts, measure_sources
 from tfrecords_builder.cutouts.cutting import Location, read_cutouts
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.imaging.cutout import Cutout
@@ -60,11 +60,9 @@ def answer_cutouts(
     if embeddings:
         numbers["embeddings"] = verdicts.embeddings
     if measure and classifier.card.channels == 1:
-        found = []
-        for seen, (row, cutout) in zip(framed, usable.items(), strict=True):
-            is_small = has_no_far_parts(classes[row], flags[row])
-            found.append(measure_source(seen, cutout.unit, framing, is_small))
-        numbers["measurements"] = np.reshape(found, (-1, len(UNITS)))
+        are_small = list(map(has_no_far_parts, verdicts.classes, verdicts.flags, strict=True))
+        units = [cutout.unit for cutout in usable.values()]
+        numbers["measurements"] = measure_sources(framed, units, framing, are_small)
     for name, values in numbers.items():
         answers[name] = np.full((count, values.shape[1]), np.nan, np.float32)
         answers[name][list(usable)] = values

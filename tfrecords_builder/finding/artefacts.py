@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from tfrecords_builder.finding.field import Field
+from tfrecords_builder.finding.field import Field, apart_by_panel
 from tfrecords_builder.finding.islands import Islands
+from tfrecords_builder.finding.links import pairs_within
 
 _BRIGHT_SIGMAS = 50
 _REACH_BEAMS = 50
@@ -20,13 +20,12 @@ def lies_among_troughs(field: Field, islands: Islands) -> np.ndarray:
     """Which islands are near a far brighter one, and hardly higher than the troughs around them."""
     is_artefact = _is_outshone(field, islands, _LARGEST_SHARE, _REACH_BEAMS)
     reach = math.ceil(_TROUGH_BEAMS * field.beam.width)
-    for number in np.flatnonzero(is_artefact):
-        x, y = islands.x[islands.starts[number]], islands.y[islands.starts[number]]
-        box = np.s_[max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]
-        depth = -np.nanmin(field.pixels[box])
-        is_artefact[number] = depth > max(
-            _TROUGH_SHARE * field.pixels[y, x], _TROUGH_SIGMAS * field.usual_noise
-        )
+    x, y = islands.peaks[is_artefact].T
+    places = zip(y.tolist(), x.tolist(), strict=True)
+    boxes = (field.box(row, row, column, column, reach) for row, column in places)
+    depths = -np.array([np.fmin.reduce(field.pixels[box], None) for box in boxes])
+    least = np.maximum(_TROUGH_SHARE * field.pixels[y, x], _TROUGH_SIGMAS * field.usual_noise)
+    is_artefact[is_artefact.copy()] = depths > least
     return is_artefact
 
 
@@ -40,11 +39,11 @@ def _is_outshone(field: Field, islands: Islands, share: float, beams: float) -> 
     is_outshone = np.zeros(len(islands.starts), bool)
     if field.is_clipped:
         return is_outshone
-    places = islands.peaks
-    peaks = field.pixels[places[:, 1], places[:, 0]]
+    x, y = islands.peaks.T
+    peaks, (panels, rows) = field.pixels[y, x], field.panel_and_row(y)
     bright = np.flatnonzero(peaks > _BRIGHT_SIGMAS * field.usual_noise)
     if len(bright) and peaks.min() < share * peaks.max():
-        around = KDTree(places).query_ball_point(places[bright], beams * field.beam.width)
-        for number, near in zip(bright, around, strict=True):
-            is_outshone[near] |= peaks[near] < share * peaks[number]
+        points = apart_by_panel(x + 1j * rows, panels)
+        source, near = pairs_within(points, bright, beams * field.beam.width)
+        is_outshone[near[peaks[near] < share * peaks[source]]] = True
     return is_outshone

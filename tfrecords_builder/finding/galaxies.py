@@ -1,5 +1,6 @@
 """Lines up the steps from a field to its galaxies: islands, artefacts, joining and measuring."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ class Galaxy(NamedTuple):
 
     Attributes:
         y, x: Its pixels.
+        bounds: The least and the greatest of its rows, and then of its columns.
         peaks: The `(x, y)` of each sure island's peak, the highest first.
         is_doubtful: Whether a join was only just made, or only just refused.
         is_artefact: Whether it looks like a sidelobe of a bright source.
@@ -23,6 +25,7 @@ class Galaxy(NamedTuple):
 
     y: np.ndarray
     x: np.ndarray
+    bounds: tuple[int, int, int, int]
     peaks: np.ndarray
     is_doubtful: bool
     is_artefact: bool
@@ -39,19 +42,27 @@ def find_galaxies(field: Field, marked: np.ndarray | None = None) -> list[Galaxy
     is_artefact |= lies_in_glare(field, islands)
 
     order = np.lexsort((-islands.heights[islands.starts], numbers))
-    members_of = np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
-    stops = np.append(islands.starts[1:], len(islands.x))
-    peaks = islands.peaks
-    galaxies = []
-    for members in members_of:
-        sure = members[islands.is_sure[members]]
-        if not len(sure):
-            continue
-        pixels = np.concatenate([np.arange(islands.starts[each], stops[each]) for each in members])
-        y, x, main = islands.y[pixels], islands.x[pixels], sure[0]
-        doubts = bool(is_doubtful[main]), bool(is_artefact[main]), float(stakes[main])
-        galaxies.append(Galaxy(y, x, peaks[sure], *doubts))
-    return galaxies
+    order = order[(np.bincount(numbers, islands.is_sure) > 0)[numbers[order]]]
+    counts = np.bincount(islands.numbers)[order]
+    starts = np.cumsum(counts) - counts
+    pixels = np.arange(counts.sum()) + np.repeat(islands.starts[order] - starts, counts)
+    y, x = islands.y[pixels], islands.x[pixels]
+    starts = starts[_starts_of_runs(numbers[order])]
+    bounds = (end.reduceat(axis, starts) for axis in (y, x) for end in (np.minimum, np.maximum))
+
+    sure = order[islands.is_sure[order]]
+    highest = _starts_of_runs(numbers[sure])
+    doubts = (values[sure[highest]].tolist() for values in (is_doubtful, is_artefact, stakes))
+    places = _runs(y, starts), _runs(x, starts), zip(*(b.tolist() for b in bounds), strict=True)
+    return list(map(Galaxy, *places, _runs(islands.peaks[sure], highest), *doubts, strict=True))
+
+
+def _starts_of_runs(numbers: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.diff(numbers, prepend=-1))
+
+
+def _runs(values: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
+    return [values[start:stop] for start, stop in pairwise([*starts.tolist(), None])]
 
 
 def owner_map(field: Field, galaxies: list[Galaxy]) -> np.ndarray:

@@ -3,18 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from scipy.sparse import coo_array, csgraph
 
 from tfrecords_builder.finding.field import Field
 from tfrecords_builder.imaging.preprocessing import CLIP_SIGMAS, SURE_SIGMAS
 
-_CONNECTED = np.ones((3, 3), bool)
 # Fainter and smaller islands are nearly all noise, so they are not even offered for joining.
 _FAINT_SIGMAS, _FAINT_BEAMS = 4.0, 0.2
 # A point of 5 sigma covers half a beam above 3 sigma. Noise alone never covers four beams.
 _SURE_CLIPPED_BEAMS, _SURE_DIFFUSE_BEAMS = 0.5, 4.0
 # A valley parts two peaks if it is this far under the lower one, in sigmas and as a share.
 _VALLEY_SIGMAS, _VALLEY_SHARE = 2.5, 0.15
+_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_DIRECTIONS = np.rint(4096 * np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1))
+
+Passes = dict[tuple[int, int], float]
 
 
 class Islands(NamedTuple):
@@ -33,7 +36,7 @@ class Islands(NamedTuple):
     numbers: np.ndarray
     starts: np.ndarray
     is_sure: np.ndarray
-    passes: dict[tuple[int, int], float]
+    passes: Passes
 
     @property
     def peaks(self) -> np.ndarray:
@@ -50,36 +53,45 @@ def find_islands(field: Field, marked: np.ndarray | None = None) -> Islands:
             them are the sure ones, and one that is too faint for an island gets its own pixel.
     """
     floor = 0.0 if field.is_clipped else CLIP_SIGMAS
-    is_emission = field.is_emission
-    is_marked = np.zeros(is_emission.shape, bool)
+    width, known = field.pixels.shape[1], np.empty(0, int)
+    places = np.flatnonzero(field.is_emission)
     if marked is not None:
-        is_marked[marked[:, 1], marked[:, 0]] = True
-        is_emission = is_emission | is_marked
-    labels, count = ndimage.label(is_emission, _CONNECTED)
-    y, x = np.divmod(np.flatnonzero(is_emission), is_emission.shape[1])
-    numbers, heights = labels[y, x], field.heights[y, x]
+        known = marked[:, 1] * width + marked[:, 0]
+        places = np.union1d(places, known)
+    y, x = np.divmod(places, width)
+    heights, is_marked = field.heights[y, x], np.isin(places, known)
+    summits, borders = _climb(_neighbours(field, y, x), heights)
+    numbers = merged(len(y), np.array(list(borders), int).reshape(-1, 2))[summits]
 
+    areas = np.bincount(numbers, minlength=len(y))
     if field.is_clipped:
-        is_kept = np.bincount(numbers, minlength=count + 1) >= _FAINT_BEAMS * field.beam.area
+        is_kept = areas >= _FAINT_BEAMS * field.beam.area
     else:
-        is_kept = np.bincount(numbers, minlength=count + 1) >= field.beam.area
+        is_kept = areas >= field.beam.area
         is_kept[numbers[heights > _FAINT_SIGMAS]] = True
-    is_kept[numbers[is_marked[y, x]]] = True
-    y, x, numbers, heights = (values[is_kept[numbers]] for values in (y, x, numbers, heights))
+    is_kept[numbers[is_marked]] = True
+    is_kept = is_kept[numbers]
 
-    passes: dict[tuple[int, int], float] = {}
-    if not field.is_clipped and len(y):
-        numbers, passes = _cut_at_valleys(y, x, heights, is_emission.shape)
-    names, numbers = np.unique(numbers, return_inverse=True)
-    number_of = {name: number for number, name in enumerate(names.tolist())}
-    passes = {(number_of[one], number_of[other]): at for (one, other), at in passes.items()}
+    passes: Passes = {}
+    if not field.is_clipped:
+        numbers, passes = _cut_at_valleys(heights, summits, borders)
+    kept = np.flatnonzero(is_kept)
+    order = kept[_stable_order(~heights[kept].clip(0).view(np.uint32))]  # The highest first.
+    order = order[_stable_order(numbers[order])]
+    y, x, heights, is_marked = y[order], x[order], heights[order], is_marked[order]
+    is_first = np.diff(numbers[order], prepend=-1) > 0
+    starts = np.flatnonzero(is_first)
+    number_of = {name: number for number, name in enumerate(numbers[order[starts]].tolist())}
+    passes = {
+        (number_of[one], number_of[other]): level
+        for (one, other), level in passes.items()
+        if one in number_of
+    }
+    numbers = np.cumsum(is_first) - 1
 
-    order = np.lexsort((-heights, numbers))
-    y, x, numbers, heights = y[order], x[order], numbers[order], heights[order]
-    starts = np.searchsorted(numbers, np.arange(len(names)))
     beams = np.bincount(numbers) / field.beam.area
     if marked is not None:
-        is_sure = np.bincount(numbers, is_marked[y, x]) > 0
+        is_sure = np.bincount(numbers, is_marked) > 0
     elif field.is_clipped:
         is_sure = beams >= _SURE_CLIPPED_BEAMS
     else:
@@ -89,52 +101,91 @@ def find_islands(field: Field, marked: np.ndarray | None = None) -> Islands:
     return Islands(y, x, heights, numbers, starts, is_sure, passes)
 
 
+def outermost(x: np.ndarray, y: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The furthest `(x, y)` in 16 directions, for each run of pixels: `(runs, directions, 2)`.
+
+    Of pixels that reach equally far, the last is taken.
+    """
+    counts = np.diff(starts, append=len(x))
+    span = int(counts.max())
+    # One whole number holds both how far a pixel reaches, and which of its run it is.
+    points = np.array([x, y, np.arange(len(x))])
+    offsets = points - np.repeat(points[:, starts], counts, axis=1)
+    factors = np.column_stack([_DIRECTIONS * span, np.ones(len(_DIRECTIONS))])
+    keys = np.maximum.reduceat(factors @ offsets.astype(float), starts, axis=1)
+    chosen = (keys.astype(int) % span + starts).T
+    return np.stack([x[chosen], y[chosen]], axis=-1)
+
+
+def merged(count: int, pairs: np.ndarray) -> np.ndarray:
+    """New numbers, from 0, for `count` things of which these `(pairs, 2)` become one."""
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return csgraph.connected_components(links, directed=False)[1].astype(int)
+
+
+def _stable_order(keys: np.ndarray) -> np.ndarray:
+    """A stable `argsort` of 32-bit whole numbers, by a plain sort, which is far quicker."""
+    indexed = keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64)
+    return np.sort(indexed).astype(np.uint32).astype(int)
+
+
+def _neighbours(field: Field, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The indices of the nine pixels around each of these, `(9, pixels)`, or else its own."""
+    (height, width), own = field.pixels.shape, np.arange(len(y), dtype=np.int32)
+    # On a map with an empty rim, and an empty row between panels.
+    stride, rows = width + 2, height + field.panel_and_row(height)[0] + 2
+    corners = (y + field.panel_and_row(y)[0]) * stride + x
+    index = np.zeros(rows * stride, np.int32)
+    index[corners + stride + 1] = own + 1
+    around = np.empty((9, len(y)), np.int32)
+    for number, row in enumerate(around):
+        index[number // 3 * stride + number % 3 :].take(corners, out=row, mode="clip")
+    return np.where(around > 0, around - 1, own)
+
+
+def _climb(around: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, Passes]:
+    """The summit that each pixel leads up to, and the passes between them, the highest first."""
+    own = np.arange(len(heights))
+    summits = around[heights.take(around).argmax(axis=0), own].astype(int)
+    while not np.array_equal(further := summits[summits], summits):
+        summits = further
+
+    side, here = np.divmod(np.flatnonzero(summits.take(around) > summits), len(own) or 1)
+    there = around[side, here]
+    levels = np.minimum(heights[here], heights[there])
+    order = np.lexsort((here, -levels))
+    ends = summits[here[order]], summits[there[order]]
+    first = np.sort(np.unique(ends[0] * len(own) + ends[1], return_index=True)[1])
+    pairs = zip(ends[0][first].tolist(), ends[1][first].tolist(), strict=True)
+    return summits, dict(zip(pairs, levels[order[first]].tolist(), strict=True))
+
+
 def _cut_at_valleys(
-    y: np.ndarray, x: np.ndarray, heights: np.ndarray, shape: tuple[int, ...]
-) -> tuple[np.ndarray, dict[tuple[int, int], float]]:
+    heights: np.ndarray, summits: np.ndarray, borders: Passes
+) -> tuple[np.ndarray, Passes]:
     """The index of the peak that each pixel belongs to, and the passes between those peaks.
 
     photutils' deblender judges by shares of the flux. It cannot weigh a valley against the noise,
     and does not tell the height of a pass, which the joining needs.
     """
-    own = np.arange(len(y))
-    index = np.full((shape[0] + 2, shape[1] + 2), -1, np.int32)
-    index[y + 1, x + 1] = own
-    down, across = np.divmod(np.arange(9), 3)
-    around = index[y[:, None] + down, x[:, None] + across]
-    around = np.where(around < 0, own[:, None], around)
-
-    summits = around[own, heights[around].argmax(axis=1)]
-    while not np.array_equal(further := summits[summits], summits):
-        summits = further
-
-    here, side = np.nonzero(summits[around] > summits[:, None])
-    there = around[here, side]
-    levels = np.minimum(heights[here], heights[there])
-    order = np.argsort(-levels, kind="stable")
-    borders = (summits[here][order], summits[there][order], levels[order])
-    highest: dict[tuple[int, int], float] = {}
-    for one, other, level in zip(*(values.tolist() for values in borders), strict=True):
-        highest.setdefault((one, other), level)
-
-    owners = own.copy()
+    taken_by: dict[int, int] = {}
 
     def owner(peak: int) -> int:
-        while owners[peak] != peak:
-            peak = int(owners[peak])
+        while peak in taken_by:
+            peak = taken_by[peak]
         return peak
 
-    for (one, other), level in highest.items():
-        lower, higher = sorted((owner(one), owner(other)), key=lambda peak: (heights[peak], peak))
-        top = heights[lower]
-        if top < SURE_SIGMAS or top - level < max(_VALLEY_SIGMAS, _VALLEY_SHARE * top):
-            owners[lower] = higher
+    for ends, level in borders.items():
+        (top, lower), (_, higher) = sorted((heights.item(peak), peak) for peak in map(owner, ends))
+        is_shallow = top < SURE_SIGMAS or top - level < max(_VALLEY_SIGMAS, _VALLEY_SHARE * top)
+        if is_shallow and lower != higher:
+            taken_by[lower] = higher
 
-    passes: dict[tuple[int, int], float] = {}
-    for (one, other), level in highest.items():
-        first, second = sorted((owner(one), owner(other)))
+    passes: Passes = {}
+    for ends, level in borders.items():
+        first, second = sorted(map(owner, ends))
         if first != second:
             passes.setdefault((first, second), level)
-    while not np.array_equal(further := owners[owners], owners):
-        owners = further
+    owners = np.arange(len(heights))
+    owners[list(taken_by)] = list(map(owner, taken_by))
     return owners[summits], passes

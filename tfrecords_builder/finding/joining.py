@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import expit
 
 from tfrecords_builder.finding.field import Field
-from tfrecords_builder.finding.islands import Islands
+from tfrecords_builder.finding.islands import Islands, merged
 from tfrecords_builder.finding.links import Links, link_islands
-from tfrecords_builder.finding.pair_features import describe_pairs
+from tfrecords_builder.finding.pair_features import describe_islands, describe_pairs
 
 RULES_FILE = "joining_rules.json"
 _HOPELESS, _CERTAIN = 0.004, 0.95
@@ -101,8 +101,9 @@ def join_linked(
     groups = np.arange(len(islands.starts))
     is_doubtful, variances = np.zeros(len(groups), bool), np.zeros(len(groups))
     fluxes = np.bincount(islands.numbers, islands.heights) / field.beam.area
+    described = describe_islands(field, islands)
     for _ in range(_MOST_ROUNDS):
-        pairs, features = describe_pairs(field, islands, links, groups)
+        pairs, features = describe_pairs(field, described, links, groups)
         if not len(pairs):
             break
         chances = judge(groups, pairs, features)
@@ -111,31 +112,24 @@ def join_linked(
         is_mutual = (best[pairs] == chances[:, None]).all(axis=1)
         is_joined = (chances > _CERTAIN) | (is_mutual & (chances > threshold))
 
-        is_last = not is_joined.any()
+        panels = np.zeros(len(best), int)
+        panels[groups] = described.panel
+        is_last = ~np.isin(panels[pairs[:, 0]], panels[pairs[is_joined, 0]])  # For its panel.
         is_sure = np.bincount(groups, islands.is_sure) > 0
         is_close = (np.abs(chances - threshold) < _DOUBT) & is_sure[pairs].all(axis=1)
         is_doubtful |= _is_among(groups, pairs[is_close & (is_joined | is_last)])
         stakes = np.minimum(chances, 1 - chances) * np.bincount(groups, fluxes)[pairs[:, 1]]
         np.add.at(variances, pairs[is_joined, 0], stakes[is_joined] ** 2)
-        if is_last:
-            np.add.at(variances, pairs, stakes[:, None] ** 2)
+        np.add.at(variances, pairs[is_last], stakes[is_last, None] ** 2)
+        if is_last.all():
             break
-        hopeful = np.sort(pairs[chances > _HOPELESS]) @ (len(best), 1)
+        hopeful = np.sort(pairs[(chances > _HOPELESS) & ~is_last]) @ (len(best), 1)
         is_kept = np.isin(np.sort(groups[links.ends]) @ (len(best), 1), hopeful)
         links = Links(*(values[is_kept] for values in links))
-        numbers = _merged(len(best), pairs[is_joined])
+        numbers = merged(len(best), pairs[is_joined])
         groups, variances = numbers[groups], np.bincount(numbers, variances)
     return Joined(groups, _is_among(groups, groups[is_doubtful]), np.sqrt(variances)[groups])
 
 
 def _is_among(groups: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return np.bincount(chosen.ravel(), minlength=len(groups))[groups] > 0
-
-
-def _merged(count: int, pairs: np.ndarray) -> np.ndarray:
-    """New numbers for `count` groups, of which these pairs become one."""
-    numbers = np.arange(count)
-    # On the few islands of a cutout, this is far quicker than scipy's connected components.
-    while ((ends := numbers[pairs]).min(axis=1) < ends.max(axis=1)).any():
-        np.minimum.at(numbers, pairs, ends.min(axis=1, keepdims=True))
-    return np.unique(numbers, return_inverse=True)[1]

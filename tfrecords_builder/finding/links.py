@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from tfrecords_builder.finding.field import Field
-from tfrecords_builder.finding.islands import Islands
-from tfrecords_builder.finding.measuring import DIRECTIONS
+from tfrecords_builder.finding.field import Field, apart_by_panel
+from tfrecords_builder.finding.islands import Islands, outermost
 
 # Two islands may be joined across this many times their typical width, up to a limit in beams.
 _REACH_WIDTHS = 12
@@ -32,33 +31,33 @@ class Links(NamedTuple):
     bridges: np.ndarray
 
 
-def outermost_pixels(islands: Islands) -> np.ndarray:
-    """Each island's furthest `(x, y)` in each of the `DIRECTIONS`: `(islands, directions, 2)`."""
-    points = np.stack([islands.x, islands.y], axis=1)
-    reaches = points @ DIRECTIONS
-    is_furthest = reaches == np.maximum.reduceat(reaches, islands.starts)[islands.numbers]
-    indices = np.arange(len(points))[:, None] * is_furthest
-    return points[np.maximum.reduceat(indices, islands.starts)]
+def pairs_within(
+    points: np.ndarray, rows: np.ndarray, reaches: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each of these `rows` of the points, with each point within its reach, itself included."""
+    neighbours = KDTree(points).query_ball_point(points[rows], reaches, return_sorted=False)
+    others = np.fromiter(itertools.chain.from_iterable(neighbours), int)
+    return np.repeat(rows, list(map(len, neighbours))), others
 
 
 def link_islands(field: Field, islands: Islands, is_free: np.ndarray) -> Links:
     """Link the islands that `is_free` marks, where at least one of the two is sure."""
     to_beams = field.beam.to_widths()
-    outlines = outermost_pixels(islands)
+    panels, own_rows = field.panel_and_row(islands.y)
+    panels, first_rows = panels[islands.starts], (islands.y - own_rows)[islands.starts]
+    outlines = outermost(islands.x, own_rows, islands.starts)
     edges = outlines @ to_beams @ (1, 1j)
     centres = edges.mean(axis=1)
     radii = np.abs(edges - centres[:, None]).max(axis=1)
     widths = np.sqrt(np.bincount(islands.numbers) / field.beam.area)
 
-    places = np.stack([centres.real, centres.imag], axis=1)
+    count = len(centres)
     reaches = np.minimum(_REACH_WIDTHS * widths, REACH_BEAMS) + 2 * radii
-    neighbours = KDTree(places).query_ball_point(places, reaches)
-    one = np.repeat(np.arange(len(places)), [len(near) for near in neighbours])
-    other = np.fromiter(itertools.chain.from_iterable(neighbours), int)
+    one, other = pairs_within(apart_by_panel(centres, panels), np.arange(count), reaches)
     is_wanted = (one != other) & is_free[one] & is_free[other]
     is_wanted &= islands.is_sure[one] | islands.is_sure[other]
-    keys = np.unique((np.minimum(one, other) * len(places) + np.maximum(one, other))[is_wanted])
-    one, other = np.divmod(keys, len(places))
+    keys = np.unique((np.minimum(one, other) * count + np.maximum(one, other))[is_wanted])
+    one, other = np.divmod(keys, count)
 
     # Twice from side to side finds the two facing points.
     rows = np.arange(len(one))
@@ -72,7 +71,7 @@ def link_islands(field: Field, islands: Islands, is_free: np.ndarray) -> Links:
 
     start, stop = outlines[one, facing][:, None], outlines[other, faced][:, None]
     x, y = np.rint(start + _BRIDGE * (stop - start)).astype(int).transpose(2, 0, 1)
-    bridge = field.heights[y, x]
+    bridge = field.heights[y + first_rows[one, None], x]
     peaks = islands.heights[islands.starts]
     links = Links(
         ends=np.stack([one, other], axis=1),

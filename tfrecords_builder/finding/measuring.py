@@ -1,20 +1,19 @@
-"""Measures one galaxy: its position, flux, size and angles, with errors for correlated noise."""
+"""Measures galaxies: positions, fluxes, sizes and angles, with errors for correlated noise."""
 
 import functools
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from tfrecords_builder.finding.field import Beam, Field
+from tfrecords_builder.finding.galaxies import Galaxy
+from tfrecords_builder.finding.islands import outermost
+from tfrecords_builder.finding.patches import Patches, dot, patches_by_size
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
 
-_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-
-# Flux is summed this far beyond the islands: in beams, or as a share of their radius if more.
-_RIM_BEAMS, _RIM_SHARE = 0.7, 0.4
 _LOST_PER_RIM = 0.4  # What may lie further out still, as a share of the rim's flux.
 _OUTLINE_SHARE = 0.01  # What specks and blends add to a resolved source, or take from it.
 _BLENDED_SHARE = 1.0  # Of the neighbours' flux in the rim, what may have crossed either way.
@@ -58,98 +57,118 @@ class Measures(NamedTuple):
         return self.peak / self.noise
 
 
-class _Patch(NamedTuple):
-    """The pixels around a galaxy, with 0 where they are blank or another galaxy's."""
-
-    pixels: np.ndarray
-    neighbours: np.ndarray  # The other galaxies' pixels alone.
-    is_own: np.ndarray
-    is_usable: np.ndarray
-    x: np.ndarray  # One row.
-    y: np.ndarray  # One column.
+# Some fields of `Measures`, with an entry for each patch. Places count from the patch's corner.
+_Columns = dict[str, np.ndarray]
 
 
 def measure(
-    field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray, stake: float = 0.0
-) -> Measures:
-    """Measure the galaxy that has these pixels.
+    field: Field, galaxies: Sequence[Galaxy], is_taken: np.ndarray, details: bool = True
+) -> list[Measures]:
+    """Measure some of a field's galaxies.
 
-    `is_taken` marks those of all galaxies. `stake` is the `Galaxy`'s, and adds to the flux's error.
+    Args:
+        is_taken: Marks the pixels of all galaxies.
+        details: Without them, which is quicker, a resolved galaxy's errors and angles are NaN.
     """
+    table = {name: np.full(len(galaxies), np.nan) for name in Measures._fields}
+    stakes = np.array([galaxy.stake for galaxy in galaxies])
+    for rows, patches in patches_by_size(field, galaxies, is_taken):
+        for name, values in _measure_patches(field, patches, stakes[rows], details).items():
+            table[name][rows] = values
+    table["is_point"] = table["is_point"] > 0
+    return list(map(Measures, *(values.tolist() for values in table.values()), strict=True))
+
+
+def _measure_patches(field: Field, patches: Patches, stakes: np.ndarray, details: bool) -> _Columns:
     beam = field.beam
-    rim = max(_RIM_BEAMS * beam.width, _RIM_SHARE * math.sqrt(len(y) / math.pi))
-    patch = _patch(field, y, x, is_taken, math.ceil(rim))
-    light = np.where(patch.is_own, patch.pixels.clip(np.finfo(np.float32).tiny), 0)
-    total = light.sum()
-    centre = (light * patch.x).sum() / total, (light * patch.y).sum() / total
-    brightest = np.argmax(field.pixels[y, x])
-    peak = float(field.pixels[y[brightest], x[brightest]])
-    size, bend = _size_and_bend(patch, light, beam.width)
+    light = np.maximum(patches.pixels, np.finfo(np.float32).tiny) * patches.is_own
+    centres, own_flux = patches.centroids(light), light.sum(axis=(1, 2)) / beam.area
+    # Without this a bright point would be three beams wide, and a faint one less than one.
+    highest = ndimage.maximum_filter(light, 2 * math.ceil(beam.width / 2) + 1, axes=(1, 2))
+    is_body = light > 0.5 * highest
+    ends = _ends(is_body)
+    size = np.maximum(np.abs(ends[:, 1] - ends[:, 0]) + 1, beam.width)
+    is_short = size < _POINT_BEAMS * beam.major
+
+    found = {name: np.full(len(size), np.nan) for name in Measures._fields}
+    found |= {"x": centres[:, 0], "y": centres[:, 1], "size": size, "peak": patches.peak}
+    if details:
+        found["angle"] = _long_axes(patches, light, centres, beam)
+        for row in np.flatnonzero(size >= _BENDING_BEAMS * beam.width):
+            found["bend"][row] = _bend(light[row] * is_body[row], *ends[row])
     if field.is_clipped:
-        flux, nan = total / beam.area, math.nan
-        angle = _long_axis(patch, light, centre, field)
-        is_point = size < _POINT_BEAMS * beam.major and flux < _CLIPPED_POINT_PEAKS * peak
-        return Measures(*centre, nan, nan, size, peak, nan, flux, nan, angle, bend, is_point)
-
-    noise = field.noise_at(y[brightest], x[brightest])
-    down, across = (_correlations(length, field.noise_length) for length in light.shape)
-
-    def error(weights: np.ndarray) -> float:
-        """That of the sum of the pixels with these weights."""
-        return noise * math.sqrt(max(np.vdot(weights, down @ weights @ across), 0))
-
-    is_near = ndimage.distance_transform_edt(~patch.is_own) <= rim
-    aperture = patch.is_usable & is_near
-    summing = aperture / beam.area
-    flux = np.vdot(summing, patch.pixels)
-    blended = _BLENDED_SHARE * patch.neighbours[is_near].sum() / beam.area
-    confusion = math.hypot(stake * noise, blended)
-
-    if size < _POINT_BEAMS * beam.major:
-        place, shape = _fit_point(patch, centre, field)
-        fitting = shape**_SHARPENING * patch.is_usable
-        fitting /= np.vdot(fitting, shape)
-        height = np.vdot(fitting, patch.pixels)
-        share = np.vdot(summing, shape)  # Of a point's flux, in the aperture.
-        excess, by_chance = flux - share * height, error(summing - share * fitting)
-        if excess < _RESOLVED_SIGMAS * by_chance + _RESOLVED_SHARE * height:
-            x_error, y_error = (
-                error(slope) / np.vdot(slope, slope) / max(height, noise)
-                for slope in _slopes(patch, place, shape, field)
-            )
-            # If the sum and the fit differ by more than noise can explain, either may be right.
-            misfit = math.sqrt(max(excess**2 - (_MISFIT_SIGMAS * by_chance) ** 2, 0))
-            flux_error = math.hypot(error(fitting), misfit, confusion)
-            fitted = beam.major, height, noise, height, flux_error
-            return Measures(*place, x_error, y_error, *fitted, math.nan, math.nan, is_point=True)
-
-    # Pixels cross the islands' edge with the noise, so the errors are those of the aperture.
-    x_error = error(aperture * (patch.x - centre[0])) / total
-    y_error = error(aperture * (patch.y - centre[1])) / total
-    lost = _LOST_PER_RIM * max(flux - total / beam.area, 0)
-    flux_error = math.hypot(error(summing), lost, _OUTLINE_SHARE * flux, confusion)
-    angle = _long_axis(patch, light, centre, field)
-    return Measures(*centre, x_error, y_error, size, peak, noise, flux, flux_error, angle, bend)
+        is_point = is_short & (own_flux < _CLIPPED_POINT_PEAKS * patches.peak)
+        found |= {"flux": own_flux, "is_point": is_point}
+    else:
+        is_near = patches.within_rim()
+        summing = (patches.is_usable & is_near) / beam.area
+        blended = _BLENDED_SHARE * dot(patches.neighbours, is_near) / beam.area
+        confusion = np.hypot(stakes * patches.noise, blended)
+        found |= {"flux": dot(summing, patches.pixels), "noise": patches.noise}
+        if details:
+            error = _noise_of_sums(field, patches)
+            # Pixels cross the islands' edge with the noise, so the errors are the aperture's.
+            dx, dy = patches.offsets(centres)
+            found["x_error"], found["y_error"] = (error(summing * d) / own_flux for d in (dx, dy))
+            lost = _LOST_PER_RIM * np.maximum(found["flux"] - own_flux, 0)
+            parts = error(summing), lost, _OUTLINE_SHARE * found["flux"], confusion
+            found["flux_error"] = np.linalg.norm(parts, axis=0)
+        if (rows := np.flatnonzero(is_short)).size:
+            around = patches.take(rows), centres[rows], summing[rows], confusion[rows]
+            points = _as_points(field, *around)
+            for name, values in points.items():
+                found[name][rows[points["is_point"]]] = values[points["is_point"]]
+    return found | {"x": found["x"] + patches.corner[:, 0], "y": found["y"] + patches.corner[:, 1]}
 
 
-def _patch(field: Field, y: np.ndarray, x: np.ndarray, is_taken: np.ndarray, rim: int) -> _Patch:
-    top, left = max(y.min() - rim, 0), max(x.min() - rim, 0)
-    box = np.s_[top : y.max() + rim + 1, left : x.max() + rim + 1]
-    pixels = field.pixels[box].astype(float)
-    is_own = np.zeros(pixels.shape, bool)
-    is_own[y - top, x - left] = True
-    is_others = is_taken[box] & ~is_own
-    is_usable = np.isfinite(pixels) & ~is_others
-    rows, columns = np.arange(len(pixels)) + top, np.arange(pixels.shape[1]) + left
-    usable, neighbours = np.where(is_usable, pixels, 0), np.where(is_others, pixels, 0)
-    return _Patch(usable, neighbours, is_own, is_usable, columns[None], rows[:, None])
+def _as_points(
+    field: Field, patches: Patches, centres: np.ndarray, summing: np.ndarray, confusion: np.ndarray
+) -> _Columns:
+    """What the beam that fits best says, and whether it accounts for the flux in the aperture."""
+    error = _noise_of_sums(field, patches)
+    places, shape = _fit_points(patches, centres, field.beam)
+    fitting = shape**_SHARPENING * patches.is_usable
+    fitting /= dot(fitting, shape)[:, None, None]
+    height = dot(fitting, patches.pixels)
+    share = dot(summing, shape)  # Of a point's flux, in the aperture.
+    excess = dot(summing, patches.pixels) - share * height
+    by_chance = error(summing - share[:, None, None] * fitting)
+
+    # How a point's pixels change as it moves in x, and in y.
+    dx, dy = patches.offsets(places)
+    slopes = (shape * (of_x * dx + of_y * dy) for of_x, of_y in _inverse_covariance(field.beam))
+    x_error, y_error = (
+        error(slope) / dot(slope, slope) / np.maximum(height, patches.noise) for slope in slopes
+    )
+    # If the sum and the fit differ by more than noise can explain, either may be right.
+    misfit = np.sqrt(np.maximum(excess**2 - (_MISFIT_SIGMAS * by_chance) ** 2, 0))
+    unknown = np.full(len(height), np.nan)
+    return {
+        "x": places[:, 0],
+        "y": places[:, 1],
+        "x_error": x_error,
+        "y_error": y_error,
+        "size": np.full(len(height), field.beam.major),
+        "peak": height,
+        "flux": height,
+        "flux_error": np.linalg.norm([error(fitting), misfit, confusion], axis=0),
+        "angle": unknown,
+        "bend": unknown,
+        "is_point": excess < _RESOLVED_SIGMAS * by_chance + _RESOLVED_SHARE * height,
+    }
 
 
-@functools.lru_cache(64)
-def _correlations(count: int, length: float) -> np.ndarray:
-    """Those of the noise between `count` pixels in a line."""
-    gaps = np.arange(count)[:, None] - np.arange(count)
-    return np.exp(-0.5 * np.minimum((gaps / length) ** 2, 100))
+def _noise_of_sums(field: Field, patches: Patches) -> Callable[[np.ndarray], np.ndarray]:
+    """The function that gives the error of the sum of each patch's pixels, with some weights."""
+    axis, lengths = np.arange(patches.pixels.shape[1]), field.noise_lengths(patches.noise_row)
+    by_gap = np.exp(-0.5 * np.minimum((axis / lengths[:, None]) ** 2, 100))
+    correlations = by_gap.take(np.abs(axis[:, None] - axis), axis=1)
+
+    def error(weights: np.ndarray) -> np.ndarray:
+        variances = dot(weights, correlations @ weights @ correlations)
+        return patches.noise * np.sqrt(np.maximum(variances, 0))
+
+    return error
 
 
 @functools.lru_cache(64)
@@ -158,66 +177,51 @@ def _inverse_covariance(beam: Beam) -> np.ndarray:
     return to_sigmas @ to_sigmas.T
 
 
-def _fit_point(
-    patch: _Patch, start: tuple[float, float], field: Field
-) -> tuple[tuple[float, float], np.ndarray]:
-    """The position of the beam that fits best, within half a beam of `start`, and that beam."""
-    (xx, xy), (_, yy) = _inverse_covariance(field.beam)
-    reach = field.beam.width / 2
+def _fit_points(patches: Patches, starts: np.ndarray, beam: Beam) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the beams that fit best, within half a beam of `starts`, and those beams."""
+    (xx, xy), (_, yy) = _inverse_covariance(beam)
+    reach = beam.width / 2
 
-    def shape_at(x: float, y: float) -> np.ndarray:
-        dx, dy = patch.x - x, patch.y - y
+    def shapes_at(places: np.ndarray) -> np.ndarray:
+        dx, dy = patches.offsets(places)
         return np.exp(-0.5 * (xx * dx**2 + yy * dy**2) - xy * dx * dy)
 
-    x, y = start
+    places = starts.copy()
     for _ in range(2):
-        seen = shape_at(x, y) * patch.pixels
-        if (total := seen.sum()) <= 0:
-            break
+        seen = shapes_at(places) * patches.pixels
+        is_lit = seen.sum(axis=(1, 2)) > 0
         # Seen through its own shape, a beam's centroid lies halfway to its true place.
-        x = min(max(2 * (seen * patch.x).sum() / total - x, start[0] - reach), start[0] + reach)
-        y = min(max(2 * (seen * patch.y).sum() / total - y, start[1] - reach), start[1] + reach)
-    return (x, y), shape_at(x, y)
+        places[is_lit] = 2 * patches.centroids(seen[is_lit]) - places[is_lit]
+        places = places.clip(starts - reach, starts + reach)
+    return places, shapes_at(places)
 
 
-def _slopes(
-    patch: _Patch, place: tuple[float, float], shape: np.ndarray, field: Field
-) -> tuple[np.ndarray, np.ndarray]:
-    """How a point's pixels change as it moves in x, and in y."""
-    (xx, xy), (_, yy) = _inverse_covariance(field.beam)
-    dx, dy = patch.x - place[0], patch.y - place[1]
-    return shape * (xx * dx + xy * dy), shape * (xy * dx + yy * dy)
+def _long_axes(patches: Patches, light: np.ndarray, centres: np.ndarray, beam: Beam) -> np.ndarray:
+    (dx, dy), total = patches.offsets(centres), light.sum(axis=(1, 2))
+    xx, xy, yy = ((light * term).sum(axis=(1, 2)) / total for term in (dx * dx, dx * dy, dy * dy))
+    (beam_xx, beam_xy), (_, beam_yy) = np.linalg.inv(_inverse_covariance(beam))
+    return 0.5 * np.arctan2(2 * (xy - beam_xy), (xx - beam_xx) - (yy - beam_yy))
 
 
-def _long_axis(
-    patch: _Patch, light: np.ndarray, centre: tuple[float, float], field: Field
-) -> float:
-    dx, dy = patch.x - centre[0], patch.y - centre[1]
-    xx, xy, yy = ((light * term).sum() / light.sum() for term in (dx * dx, dx * dy, dy * dy))
-    (beam_xx, beam_xy), (_, beam_yy) = np.linalg.inv(_inverse_covariance(field.beam))
-    return 0.5 * math.atan2(2 * (xy - beam_xy), (xx - beam_xx) - (yy - beam_yy))
+def _ends(is_body: np.ndarray) -> np.ndarray:
+    """The two pixels of each patch's body that lie furthest apart, as complex places."""
+    numbers, y, x = np.unravel_index(np.flatnonzero(is_body)[::-1], is_body.shape)
+    starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    rims = outermost(x, y, starts)[::-1] @ (1, 1j)
+    furthest = np.abs(rims[:, :, None] - rims[:, None]).reshape(len(rims), -1).argmax(axis=1)
+    return np.take_along_axis(rims, np.transpose(np.divmod(furthest, rims.shape[1])), axis=1)
 
 
-def _size_and_bend(patch: _Patch, light: np.ndarray, beam: float) -> tuple[float, float]:
-    # Without this a bright point would be three beams wide, and a faint one less than one.
-    is_body = light > 0.5 * ndimage.maximum_filter(light, 2 * math.ceil(beam / 2) + 1)
-    points = np.argwhere(is_body)[:, ::-1]
-    outermost = points[(points @ DIRECTIONS).argmax(axis=0)]
-    spans = np.linalg.norm(outermost[:, None] - outermost, axis=-1)
-    one, other = outermost[list(np.unravel_index(spans.argmax(), spans.shape))]
-    length = spans.max()
-    size = max(length + 1, beam)
-    if size < _BENDING_BEAMS * beam:
-        return size, math.nan
+def _bend(body: np.ndarray, one: complex, other: complex) -> float:
+    """The angle between the two arms of the light that reaches from `one` to the `other`."""
+    y, x = np.nonzero(body)
+    points, weights = x + 1j * y, body[y, x]
+    along = ((points - one) / (other - one)).real
 
-    weights = light[is_body]
-    along = (points - one) @ (other - one) / length**2
-
-    def centre_between(low: float, high: float) -> np.ndarray:
+    def centre_between(low: float, high: float) -> complex:
         part = weights * ((along >= low) & (along <= high))
-        return part @ points / part.sum() if part.any() else np.full(2, np.nan)
+        return part @ points / part.sum() if part.any() else complex(math.nan)
 
     middle = centre_between(0.35, 0.65)
-    arriving = complex(*(middle - centre_between(-1, 0.15)))
-    leaving = complex(*(centre_between(0.85, 2) - middle))
-    return size, abs(float(np.angle(leaving * arriving.conjugate())))
+    arriving, leaving = middle - centre_between(-1, 0.15), centre_between(0.85, 2) - middle
+    return abs(float(np.angle(leaving * arriving.conjugate())))

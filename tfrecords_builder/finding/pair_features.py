@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from tfrecords_builder.finding.field import Field
+from tfrecords_builder.finding.field import PANEL_DISTANCE, Field, apart_by_panel
 from tfrecords_builder.finding.islands import Islands
 from tfrecords_builder.finding.links import Links
 from tfrecords_builder.imaging.preprocessing import CLIP_SIGMAS
@@ -25,24 +25,62 @@ class _Moments(NamedTuple):
 
     total: np.ndarray
     centre: np.ndarray
-    spread: np.ndarray  # The variance along the long axis, plus that across it.
-    stretch: np.ndarray  # Their difference, at twice the long axis's angle.
-    skew: np.ndarray  # It points to the longer tail.
+    variance: np.ndarray = np.zeros(1)  # That along the long axis, plus that across it.
+    stretch: np.ndarray = np.zeros(1)  # Their difference, at twice the long axis's angle.
+    tail: np.ndarray = np.zeros(1)  # The third moment, which points to the longer tail.
+
+    @property
+    def spread(self) -> np.ndarray:
+        return self.variance + _LEAST_SPREAD
+
+    def pooled(self, owners: np.ndarray, starts: np.ndarray) -> _Moments:
+        """Those of runs of these parts. `owners` numbers each part's run, and never falls."""
+        total = np.add.reduceat(self.total, starts)
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return np.add.reduceat(self.total * values, starts) / total
+
+        centre = mean(self.centre)
+        offsets = self.centre - centre[owners]
+        squares = offsets.real**2 + offsets.imag**2
+        tails = (squares + 2 * self.variance) * offsets
+        if self.variance.any():  # Pixels have no shape of their own.
+            tails += self.tail + self.stretch * offsets.conj()
+        shapes = squares + self.variance, offsets * offsets + self.stretch, tails
+        return _Moments(total, centre, *map(mean, shapes))
 
 
-class _Groups(NamedTuple):
+class Groups(NamedTuple):
+    """What is known of each island, or of each group of them. Places are within a panel."""
+
     light: _Moments
     area: _Moments
     crests: _Moments  # They spread if the group already has two lobes.
     peak: np.ndarray
     peak_place: np.ndarray
+    panel: np.ndarray
     members: np.ndarray
     # What ranks them. Brightness may have been scaled away in a clipped picture, but area has not.
     strength: np.ndarray
 
 
+def describe_islands(field: Field, islands: Islands) -> Groups:
+    """Each island as a group of its own. Larger groups are described from these alone."""
+    (panels, rows), starts = field.panel_and_row(islands.y), islands.starts
+    along_x, along_y = field.beam.to_widths() @ (1, 1j)
+    places, heights = islands.x * along_x + rows * along_y, islands.heights
+    squares = (heights / heights[starts][islands.numbers]) ** 2
+    light, area, crests = (
+        _Moments(weights / field.beam.area, places).pooled(islands.numbers, starts)
+        for weights in (heights, np.ones(len(places)), squares * squares * squares)
+    )
+    strength = area.total if field.is_clipped else light.total
+    peaks = heights[starts], places[starts], panels[starts]
+    return Groups(light, area, crests, *peaks, np.ones(len(starts)), strength)
+
+
 def describe_pairs(
-    field: Field, islands: Islands, links: Links, groups: np.ndarray
+    field: Field, islands: Groups, links: Links, groups: np.ndarray
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The linked pairs of groups, `(pairs, 2)` with the stronger first, and their features.
 
@@ -55,7 +93,7 @@ def describe_pairs(
     pairs = ends[closest]
     if not len(pairs):
         return pairs, {}
-    described = _describe_groups(field, islands, groups)
+    described = _describe_groups(islands, groups)
     is_reversed = described.strength[pairs[:, 0]] < described.strength[pairs[:, 1]]
     pairs[is_reversed] = pairs[is_reversed, ::-1]
 
@@ -85,34 +123,20 @@ def describe_pairs(
     return pairs, features | _surroundings(described, strong, weak)
 
 
-def _describe_groups(field: Field, islands: Islands, groups: np.ndarray) -> _Groups:
-    places = np.stack([islands.x, islands.y], axis=1) @ field.beam.to_widths() @ (1, 1j)
-    owners = groups[islands.numbers]
-
-    def sums(values: np.ndarray) -> np.ndarray:
-        return np.bincount(owners, values.real) + 1j * np.bincount(owners, values.imag)
-
-    def moments(weights: np.ndarray) -> _Moments:
-        total = np.bincount(owners, weights)
-        centre = sums(weights * places) / total
-        offsets = places - centre[owners]
-        squares = weights * np.abs(offsets) ** 2
-        spread = np.bincount(owners, squares) / total + _LEAST_SPREAD
-        stretch = sums(weights * offsets**2) / total
-        skew = sums(squares * offsets) / total / spread**1.5
-        return _Moments(total / field.beam.area, centre, spread, stretch, skew)
-
-    light, area = moments(islands.heights), moments(np.ones(len(places)))
-    crests = moments((islands.heights / islands.heights[islands.starts][islands.numbers]) ** 6)
-    rising = islands.starts[np.argsort(islands.heights[islands.starts], kind="stable")]
-    highest = np.zeros(len(light.total), int)
-    highest[owners[rising]] = rising  # The last one written stays.
-    strength = area.total if field.is_clipped else light.total
-    peak = islands.heights[highest]
-    return _Groups(light, area, crests, peak, places[highest], np.bincount(groups), strength)
+def _describe_groups(islands: Groups, groups: np.ndarray) -> Groups:
+    order = np.lexsort((islands.peak, groups))
+    owners, members = groups[order], np.bincount(groups)
+    ends = np.cumsum(members)
+    light, area, crests = (
+        _Moments(*(values[order] for values in moments)).pooled(owners, ends - members)
+        for moments in (islands.light, islands.area, islands.crests)
+    )
+    highest = order[ends - 1]
+    peaks = islands.peak[highest], islands.peak_place[highest], islands.panel[highest]
+    return Groups(light, area, crests, *peaks, members, np.bincount(groups, islands.strength))
 
 
-def _own_features(groups: _Groups, group: np.ndarray, towards: np.ndarray) -> dict[str, np.ndarray]:
+def _own_features(groups: Groups, group: np.ndarray, towards: np.ndarray) -> dict[str, np.ndarray]:
     """A group's shape, as seen along the direction `towards` the other one."""
     light, area = groups.light, groups.area
     radius = np.sqrt(area.spread[group])
@@ -131,8 +155,9 @@ def _own_features(groups: _Groups, group: np.ndarray, towards: np.ndarray) -> di
         features[f"{name}_length"] = np.log(spread + np.abs(stretch))
         features[f"{name}_width"] = np.log(spread - np.abs(stretch))
         features[f"{name}_alignment"] = (stretch / towards**2).real / spread
-    features["skew_along"] = np.arcsinh((light.skew[group] / towards).real)
-    features["skew"] = np.arcsinh(np.abs(light.skew[group]))
+    skew = (light.tail / light.spread**1.5)[group]
+    features["skew_along"] = np.arcsinh((skew / towards).real)
+    features["skew"] = np.arcsinh(np.abs(skew))
     return features
 
 
@@ -143,7 +168,7 @@ def _reach(area: _Moments, group: np.ndarray, step: np.ndarray) -> np.ndarray:
     return np.log1p(squares / (spread**2 - np.abs(stretch) ** 2))
 
 
-def _beside_a_point(groups: _Groups, group: np.ndarray) -> dict[str, np.ndarray]:
+def _beside_a_point(groups: Groups, group: np.ndarray) -> dict[str, np.ndarray]:
     """A group's peak, and how much more area and flux it has than a point with that peak."""
     peak = groups.peak[group]
     point_area, point_flux = np.log(peak / CLIP_SIGMAS), peak - CLIP_SIGMAS
@@ -174,14 +199,15 @@ def _together(
     }
 
 
-def _surroundings(groups: _Groups, strong: np.ndarray, weak: np.ndarray) -> dict[str, np.ndarray]:
+def _surroundings(groups: Groups, strong: np.ndarray, weak: np.ndarray) -> dict[str, np.ndarray]:
     """How crowded the sky is, and whether a third group makes a straight triple with the two."""
     centres, strength = groups.light.centre, groups.strength
     middle, step = (centres[strong] + centres[weak]) / 2, centres[weak] - centres[strong] + 1e-6
-    tree = KDTree(centres.view(float).reshape(-1, 2))
-    distances, near = tree.query(middle.view(float).reshape(-1, 2), _NEIGHBOURS)
+    tree = KDTree(apart_by_panel(centres, groups.panel))
+    middles = apart_by_panel(middle, groups.panel[strong])
+    distances, near = tree.query(middles, _NEIGHBOURS, distance_upper_bound=PANEL_DISTANCE / 2)
     is_third = np.isfinite(distances) & (near != strong[:, None]) & (near != weak[:, None])
-    near = np.where(is_third, near, 0)
+    near = np.where(is_third, near, strong[:, None])
     is_rival = is_third & (strength[near] > strength[weak, None] / 2)
     # In units of the pair's distance, with the stronger at -1/2 and the weaker at 1/2.
     places = np.where(is_third, (centres[near] - middle[:, None]) / step[:, None], 1e3)
@@ -196,8 +222,9 @@ def _surroundings(groups: _Groups, strong: np.ndarray, weak: np.ndarray) -> dict
     }
     # Where a third would lie as a core or as an outer lobe, and which of the two it would be like.
     wanted, like = np.array([0, -1.5, 1.5])[:, None, None], np.array([weak, weak, strong])
-    misses = np.hypot(places.real - wanted, 2 * places.imag)
-    contrasts = np.log(strength[near] / strength[like, None])
+    misses = np.sqrt((places.real - wanted) ** 2 + (2 * places.imag) ** 2)
+    magnitudes = np.log(strength)
+    contrasts = magnitudes[near] - magnitudes[like, None]
     rows, best = np.arange(len(strong)), (misses + 0.15 * np.abs(contrasts)).argmin(axis=2)
     chosen, third = (np.arange(3)[:, None], rows, best), near[rows, best]
     match = np.exp(-((misses[chosen] / 0.7) ** 2))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.builder.finding.skies import BEAM, blob, double, noise
-from tfrecords_builder.finding.central import central_galaxy
+from tfrecords_builder.finding.central import central_galaxies, central_galaxy
 
 SIDE, CENTRE = 120, 59.5
 
@@ -35,3 +35,21 @@ def test_a_clipped_image_has_a_size_and_no_signal_to_noise():
 )
 def test_an_empty_centre_has_no_galaxy(sky):
     assert central_galaxy(sky, 1.0, BEAM) is None
+
+
+def test_cutouts_that_are_searched_together_do_not_affect_each_other():
+    # The sources at the top and bottom edges would touch, or be joined, in a plain stack.
+    edges = blob(SIDE, 60, 0, 3000) + blob(SIDE, 60, SIDE - 1, 40, 12, 12)
+    centres = [double(SIDE, CENTRE, CENTRE), blob(SIDE, CENTRE, 30, 20, 90, 5, np.pi / 2), 0]
+    centres += [blob(SIDE, CENTRE, CENTRE, 9)]
+    skies = [noise(SIDE, seed) + edges + centre for seed, centre in enumerate(2 * centres)]
+    cutouts = [(sky * level, level, BEAM) for level, sky in enumerate(skies, 1)]
+    cutouts += [(skies[0][20:-20, 20:-20], 1.0, BEAM), (skies[0] * (skies[0] > 3), 0.0, BEAM)]
+    alone = [central_galaxy(*cutout) for cutout in cutouts]
+    assert [galaxy is None for galaxy in alone].count(True) == 2
+    for together in (central_galaxies(cutouts), central_galaxies(cutouts[::-1])[::-1]):
+        for one, other in zip(alone, together, strict=True):
+            assert (one is None) == (other is None)
+            if one:
+                assert one[:4] == pytest.approx(other[:4], rel=1e-12, nan_ok=True)
+                assert np.array_equal(one.mask, other.mask)

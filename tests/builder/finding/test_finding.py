@@ -3,7 +3,7 @@ import pytest
 
 from tests.builder.finding.skies import BEAM, SIGMA, blob, double, noise
 from tfrecords_builder.finding.field import Beam, Field
-from tfrecords_builder.finding.galaxies import find_galaxies, owner_map
+from tfrecords_builder.finding.galaxies import Galaxy, find_galaxies, owner_map
 from tfrecords_builder.finding.islands import find_islands
 from tfrecords_builder.finding.measuring import measure
 from tfrecords_builder.finding.noise_map import level_field
@@ -15,7 +15,7 @@ ROUND = Beam(BEAM, BEAM)
 def measured(field):
     galaxies = find_galaxies(field)
     is_taken = owner_map(field, galaxies) >= 0
-    return [measure(field, galaxy.y, galaxy.x, is_taken) for galaxy in galaxies]
+    return measure(field, galaxies, is_taken)
 
 
 def test_a_sloping_background_and_noise_are_mapped():
@@ -95,7 +95,11 @@ def test_a_point_on_a_neighbours_slope_has_an_error_that_allows_for_it():
     field = Field(sky, 1.0, ROUND)
     islands = find_islands(field)
     is_own = islands.numbers == islands.numbers[(islands.x == 74) & (islands.y == 60)]
-    found = measure(field, islands.y[is_own], islands.x[is_own], field.is_emission)
+    y, x = islands.y[is_own], islands.x[is_own]
+    point = Galaxy(
+        y, x, (y.min(), y.max(), x.min(), x.max()), np.array([[74, 60]]), False, False, 0
+    )
+    (found,) = measure(field, [point], field.is_emission)
     assert 3 < abs(found.flux - 40) < 2 * found.flux_error < found.flux
 
 
