@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radgalkeras.cataloguing.mosaic import Mosaic
-from radgalkeras.classifier.model_file import find_model
+from radgalkeras.classifier.model_file import find_model, model_name
 from radgalkeras.quiet_import import load_tensorflow
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg
@@ -31,7 +30,7 @@ class Model:
 
     @property
     def name(self) -> str:
-        return Path(self.given).stem if isinstance(self.given, str | PathLike) else "in memory"
+        return model_name(self.given)
 
     @cached_property
     def version(self) -> str:
@@ -57,11 +56,11 @@ class Model:
         from radgalkeras.classifier.classifier import load_classifier
         from radgalkeras.classifier.survey_gap import gap_note
 
-        classifier = load_classifier(self.given)
+        classifier = load_classifier(self.given, self.shares)
         card, facts = classifier.card, (mosaic.facts for mosaic in self.mosaics)
         if card.channels != 1:
             raise InputError("this `model` is for colour pictures; choose one for radio images")
         notes = (gap_note(card, each.survey, each.pixel_scale, each.beam) for each in facts)
         if note := next(filter(None, notes), ""):
             logger.warning("%s", note)
-        return classifier.for_population(self.shares) if self.shares else classifier
+        return classifier

@@ -43,7 +43,7 @@ class Flagging(NamedTuple):
         codes = bits({Flag.NO_EMISSION: ops.max(views, axis=(1, 2, 3)) <= 0}, ops)
         if not self.is_radio:
             return codes
-        found = source_checks.check_sources(centre(images, self.side), noise, beam)
+        found = source_checks.check_sources(centre(images, self.side), noise, beam, self.own_flags)
         return ops.bitwise_or(codes, found)
 
     def finish(self, codes: Array, probabilities: Array, is_unusual: Array, xp: Any = np) -> Array:

@@ -33,12 +33,13 @@ def checked_side(field: int, beam: float) -> int:
     return min(max(field, _FEWEST_PIXELS), 2 * round(_WIDEST_BEAMS * beam / 2))
 
 
-def check_sources(images: Array, noise: Array, beam: Array) -> Array:
+def check_sources(images: Array, noise: Array, beam: Array, unwanted: int = 0) -> Array:
     """The `Flag` bits of square grey images, with NaN where blank.
 
     Args:
         noise: That of each image, or 0 if it is already clipped.
         beam: Each one's major and minor FWHM, in pixels.
+        unwanted: Bits that may be left out. The search for structure is most of the work.
     """
     side = images.shape[1]
     is_blank = ops.isnan(images)
@@ -49,10 +50,9 @@ def check_sources(images: Array, noise: Array, beam: Array) -> Array:
     sigma = width / FWHM_PER_SIGMA
 
     views = resample(images, polar_grid(2 * _RINGS), side)
-    peak, is_small, is_smooth = find_structure(images, views, width, major)
-
-    rings = ops.max_pool(views, 2, 2) - SIDELOBES * peak
+    rings = ops.max_pool(views, 2, 2)
     radius = polar_cells(_RINGS, side).radius
+    rings -= SIDELOBES * ops.max(ops.relu(rings) * _ones_if(radius < width), **EACH_IMAGE)
     is_close = (radius < _CLOSE_BEAMS * width) & (rings > _CLOSE_SIGMAS)
     paired = ops.minimum(rings, opposite(rings))
     sure = _PAIRED_SIGMAS * ops.maximum(radius / (NEAR_PAIR_BEAMS * width), 1.0)
@@ -63,13 +63,19 @@ def check_sources(images: Array, noise: Array, beam: Array) -> Array:
     distance = np.hypot(*pixel_axes(side))
     conditions = {
         Flag.NO_EMISSION: own_peak < preprocessing.SURE_SIGMAS,
-        Flag.UNRESOLVED: is_smooth & is_small,
-        Flag.SMOOTH: is_smooth & ~is_small,
         Flag.PARTLY_BLANK: _may_be_cut(is_blank, distance, extent, width),
         Flag.TOO_LARGE: ops.max(paired[:, -1:], **EACH_IMAGE) > 2 * _PAIRED_SIGMAS,
         Flag.LOBE: _has_rival(images, distance > _CLOSE_BEAMS * width, sigma),
     }
+    if (Flag.UNRESOLVED | Flag.SMOOTH) & ~unwanted:
+        is_small, is_smooth = find_structure(images, views, width, major)
+        conditions |= {Flag.UNRESOLVED: is_smooth & is_small, Flag.SMOOTH: is_smooth & ~is_small}
     return ops.reshape(bits(conditions, ops), (-1,))
+
+
+def _ones_if(condition: Array) -> Array:
+    """A product with these is several times quicker than `where` with one number."""
+    return ops.cast(condition, "float32")
 
 
 def _noise_level(images: Array, noise: Array) -> Array:
@@ -85,21 +91,26 @@ def _may_be_cut(is_blank: Array, distance: Array, extent: Array, width: Array) -
 
     The edge of a small cutout is as far on one side as on the other, so it hides no counterpart.
     """
-    nearest, nearest_on_both_sides = (
-        ops.min(ops.where(blanks, distance, math.inf), **EACH_IMAGE)
-        for blanks in (is_blank, is_blank & ops.flip(is_blank, (1, 2)))
-    )
-    is_lopsided = nearest < ops.minimum(_WHOLE_BEAMS * width, nearest_on_both_sides - width)
-    return is_lopsided | (nearest < _WHOLE_EXTENTS * extent)
+
+    def judge() -> Array:
+        nearest, nearest_on_both_sides = (
+            ops.min(ops.where(blanks, distance, math.inf), **EACH_IMAGE)
+            for blanks in (is_blank, is_blank & ops.flip(is_blank, (1, 2)))
+        )
+        is_lopsided = nearest < ops.minimum(_WHOLE_BEAMS * width, nearest_on_both_sides - width)
+        return is_lopsided | (nearest < _WHOLE_EXTENTS * extent)
+
+    return ops.cond(ops.any(is_blank), judge, lambda: ops.zeros_like(extent, "bool"))
 
 
 def _has_rival(images: Array, is_far: Array, sigma: Array) -> Array:
     """Whether the far light is extended, rivals the central light, and all lies to one side."""
-    light = ops.where(images > _PAIRED_SIGMAS, images, 0.0)
-    far = ops.where(is_far, light, 0.0)
-    flux = ops.sum(far, **EACH_IMAGE)
+    light = images * _ones_if(images > _PAIRED_SIGMAS)
+    far = light * _ones_if(is_far)
     y, x = pixel_axes(images.shape[1])
-    pull = (ops.sum(far * (axis / np.hypot(y, x)), **EACH_IMAGE) for axis in (y, x))
+    weights = np.stack([axis / np.hypot(y, x) for axis in (np.hypot(y, x), y, x)]).reshape(3, -1)
+    sums = ops.matmul(ops.reshape(far, (-1, weights.shape[1])), weights.T)
+    flux, *pull = (ops.reshape(each, (-1, 1, 1, 1)) for each in ops.unstack(sums, axis=1))
     return (
         (sum(map(ops.square, pull)) > ops.square(_ONE_SIDED * flux))
         & (flux > _RIVAL_FLUX * (ops.sum(light, **EACH_IMAGE) - flux))

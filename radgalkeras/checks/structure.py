@@ -34,9 +34,8 @@ _JET_SIGMAS, _BRIGHTEST_JET_SIGMAS = 2.6, 3.0
 
 
 class Structure(NamedTuple):
-    """Each source's smooth `peak`, whether that part `is_small` as a point, and is all of it."""
+    """Whether each source's smooth part `is_small` as a point, and is all of it."""
 
-    peak: Array
     is_small: Array
     is_smooth: Array
 
@@ -81,7 +80,7 @@ def find_structure(images: Array, views: Array, width: Array, major: Array) -> S
 
     offset = ops.sqrt(ellipse.y * ellipse.y + ellipse.x * ellipse.x)
     is_off_centre = offset > _OFF_CENTRE_BEAMS * ops.maximum(width, ellipse.major)
-    return Structure(peak, is_small, ~(has_lobes | has_jets | is_off_centre))
+    return Structure(is_small, ~(has_lobes | has_jets | is_off_centre))
 
 
 def _best_line(rest: Array, is_used: Array, cells: Cells, sigma: Array) -> Array:

@@ -6,8 +6,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import batched
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -18,6 +17,7 @@ from radgalkeras.checks.calibration import Calibration, fit_temperature, populat
 from radgalkeras.checks.class_kinds import needs_structure
 from radgalkeras.checks.flagging import Flagging
 from radgalkeras.checks.novelty import Novelty
+from radgalkeras.classifier.batches import Batch, RawAnswers, Verdicts, in_batches
 from radgalkeras.classifier.card import FITTING_SAMPLE, Card
 from radgalkeras.classifier.model_file import check_model_path, read_model
 from radgalkeras.classifier.orientations import Orientations
@@ -25,55 +25,17 @@ from radgalkeras.classifier.preparation import Preparation
 from radgalkeras.classifier.priors import class_shares, logit_adjusted
 from radgalkeras.classifier.provenance import Seen
 from radgalkeras.classifier.source_images import describe_arrays, source_images
-from radgalkeras.classifier.survey_gap import sampling_flags
 from radgalkeras.datasets.batches import copies_per_class
 from radgalkeras.datasets.partial_labels import allowed_classes, distinct_classes
 from radgalkeras.flags import WITHHOLDING, Flag, flag_names, flag_text, named_flags
-from radgalkeras.networks import with_embedding
 from radgalkeras.networks.copying import copy_network
 from radgalkeras.views.views import Views
-from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.framing import FramedImage, SourceImage
 from tfrecords_builder.imaging.preprocessing import Array
 from tfrecords_builder.records.reader import Records
 from tfrecords_builder.util.atomic import staged
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg
-
-_BATCH, _AVERAGED_BATCH = 128, 32
-
-
-class Verdicts(NamedTuple):
-    """A classifier's answers, with one row for each source.
-
-    Attributes:
-        classes: The most probable class, or "" where a flag withholds it.
-        probabilities: `(sources, classes)`, calibrated, in the order of the model's classes.
-        flags: The reasons for doubt, or "" where all is well.
-        embeddings: The input of the network's last layer. Like sources lie close together.
-    """
-
-    classes: list[str]
-    probabilities: np.ndarray
-    flags: list[str]
-    embeddings: np.ndarray
-
-
-class RawAnswers(NamedTuple):
-    """The network's own probabilities and embeddings, and the `Flag` bits of the images."""
-
-    probabilities: Array
-    embeddings: Array
-    codes: Array
-
-
-class Batch(NamedTuple):
-    """The arguments of `Classifier.call`, and the `Flag` bits that need no graph."""
-
-    pixels: np.ndarray
-    noise: np.ndarray
-    beam: np.ndarray
-    codes: np.ndarray
 
 
 @keras.saving.register_keras_serializable("radgalkeras")
@@ -93,14 +55,10 @@ class Classifier(keras.Model):
         super().__init__(**kwargs | {"dtype": "float32"})
         self.network = network
         self.card = card
-        width = self._embedder.output_shape[1][-1]
+        width = self.orientations.embedding_width
         self.usual_centre = self.add_weight((width,), "zeros", trainable=False)
         self.usual_whitening = self.add_weight((width, width), "zeros", trainable=False)
         self.built = True
-
-    @cached_property
-    def _embedder(self) -> keras.Model:  # Not an attribute, which Keras would save as a layer.
-        return with_embedding(self.network)
 
     @property
     def classes(self) -> list[str]:
@@ -120,10 +78,10 @@ class Classifier(keras.Model):
         rounds = card.pixels != "float" and card.channels == 1
         return Preparation(Views(card.size, card.field, polar=card.polar), rounds)
 
-    @property
+    @cached_property  # Not an attribute, which Keras would search for layers to save.
     def orientations(self) -> Orientations:
         """The piece that runs the network on flips and turns."""
-        return Orientations(self.card.polar, self.card.average_orientations)
+        return Orientations(self.network, self.card.polar, self.card.average_orientations)
 
     @property
     def calibration(self) -> Calibration:
@@ -327,7 +285,7 @@ class Classifier(keras.Model):
 
     def run_network(self, views: Array) -> list[Array]:
         """The network's probabilities and embeddings, averaged over orientations if need be."""
-        return self.orientations.run(self._embedder, views)
+        return self.orientations.run(views)
 
     def decide(self, raw: RawAnswers, xp: Any) -> tuple[Array, Array]:
         """The calibrated probabilities, and all the `Flag` bits, for NumPy or `keras.ops`."""
@@ -344,18 +302,7 @@ class Classifier(keras.Model):
 
     def batches(self, images: Iterable[FramedImage]) -> Iterator[Batch]:
         """The images in batches that are small enough for the network."""
-        card, flagging, side = self.card, self.flagging, self.input_side
-        size = _AVERAGED_BATCH if card.average_orientations else _BATCH
-        for group in batched(images, size, strict=False):
-            pixels = np.empty((len(group), side, side, card.channels), np.float32)
-            for row, image in enumerate(group):
-                pixels[row] = preprocessing.crop_centre(image.pixels[..., : card.channels], side)
-            noise = np.array([image.noise for image in group], np.float32)
-            beam = np.array([image.beam for image in group], np.float32)
-            scales = np.array([image.original.pixel_scale for image in group])
-            own_beams = np.array([image.original_beam for image in group])
-            codes = np.array([flagging.of_images(image.pixels) for image in group])
-            yield Batch(pixels, noise, beam, codes | sampling_flags(card, scales, own_beams))
+        return in_batches(images, self.card, self.flagging, self.input_side)
 
     @cached_property
     def _traced(self) -> Any:
@@ -402,16 +349,21 @@ class Classifier(keras.Model):
         return cls(keras.saving.deserialize_keras_object(config["network"]), card)
 
 
-def load_classifier(model: PathArg | Classifier) -> Classifier:
+def load_classifier(
+    model: PathArg | Classifier, shares: Mapping[str, float] | None = None
+) -> Classifier:
     """Open a model in Keras's safe mode, which runs no code from the file.
 
     Args:
         model: A `.keras` file, the name of a shipped model, or a classifier that is already open.
+        shares: Each class's share of a population, as for `Classifier.for_population`.
 
     Returns:
         The classifier. One in an earlier format is migrated as it is read.
 
     Raises:
-        InputError: There is no such model, or its file is damaged or from a later release.
+        InputError: There is no such model, or its file is damaged or from a later release, or the
+            `shares` do not fit its classes.
     """
-    return model if isinstance(model, Classifier) else read_model(model, Classifier.__name__)
+    opened = model if isinstance(model, Classifier) else read_model(model, Classifier.__name__)
+    return opened.for_population(shares) if shares else opened

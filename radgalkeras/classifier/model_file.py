@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,11 @@ def find_model(model: PathArg) -> Path:
         f"there is no model file {model}; make one with `train`, or name a shipped model: "
         + ", ".join(shipped_names())
     )
+
+
+def model_name(model: object) -> str:
+    """What a table calls a model that was given as a file, as a name, or as a classifier."""
+    return Path(model).stem if isinstance(model, str | PathLike) else "in memory"
 
 
 def check_model_path(path: PathArg, overwrite: bool) -> Path:

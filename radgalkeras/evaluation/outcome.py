@@ -8,7 +8,8 @@ import numpy as np
 from astropy.table import MaskedColumn, Table
 
 from radgalkeras.checks.class_kinds import needs_structure
-from radgalkeras.classifier.classifier import Classifier, Verdicts
+from radgalkeras.classifier.batches import Verdicts
+from radgalkeras.classifier.classifier import Classifier
 from radgalkeras.evaluation import metrics
 from radgalkeras.evaluation.scored_classes import ScoredClasses
 from radgalkeras.evaluation.shortcut import check_shortcut

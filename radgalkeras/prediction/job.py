@@ -12,7 +12,7 @@ import numpy as np
 from astropy.table import Table
 
 from radgalkeras.classifier.classifier import Classifier, load_classifier
-from radgalkeras.classifier.model_file import find_model
+from radgalkeras.classifier.model_file import find_model, model_name
 from radgalkeras.prediction.answer_columns import answer_columns
 from radgalkeras.prediction.answers import Answers
 from radgalkeras.prediction.chunks import Chunk, ChunkClassifier, chunk_key, classify_chunk
@@ -77,19 +77,17 @@ class Job:
         """
         where, reading, engine = split_options(options, ImageOptions, TableOptions, EngineOptions)
         parallel.wants_dask(engine)  # Refuses a wrong choice before any slow work.
-        classifier = load_classifier(model)
-        classifier = classifier.for_population(shares) if shares else classifier
+        classifier = load_classifier(model, shares)
         reader = choose_reader(where)
         sources, table = read_catalogue(inputs, reader, **reading)
         locations = reader.locate(sources, classifier.card.framing)
 
-        files, name = set(reader.input_files(locations)), "in memory"
+        files = set(reader.input_files(locations))
         if not isinstance(inputs, Table):
             files.update(map(Path, as_list(inputs)))
         if not isinstance(model, Classifier):
             files.add(find_model(model))
-            name = Path(model).stem
-        return cls(classifier, name, sources, table, locations, files, engine)
+        return cls(classifier, model_name(model), sources, table, locations, files, engine)
 
     @property
     def model_version(self) -> str:

@@ -38,8 +38,7 @@ def export(
     Raises:
         InputError: The model cannot be opened, or `shares` does not fit its classes.
     """
-    classifier = load_classifier(model)
-    classifier = classifier.for_population(shares) if shares else classifier
+    classifier = load_classifier(model, shares)
     card, framing = classifier.card, classifier.card.framing
 
     def with_channels(image: tf.Tensor) -> tf.Tensor:

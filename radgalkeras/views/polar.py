@@ -30,12 +30,3 @@ def opposite(views: Array) -> Array:
     across = ops.concatenate([views[:, :, half - reach :], views[:, :, : half + reach]], axis=2)
     across = ops.max_pool(across, (1, 2 * reach + 1), 1)
     return ops.max_pool(across, (2 * reach + 1, 1), 1, "same")
-
-
-def polar_orientations(views: Array) -> Array:
-    """Each view mirrored or not, and turned by a quarter or not.
-
-    To a network that wraps around in angle, the other four orientations look the same as these.
-    """
-    views = ops.concatenate([views, ops.flip(views, 2)])
-    return ops.concatenate([views, ops.roll(views, views.shape[2] // 4, 2)])

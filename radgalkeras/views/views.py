@@ -13,7 +13,7 @@ from keras import ops
 
 from radgalkeras.views.draws import Draws
 from radgalkeras.views.light import UNCHANGED, Light, degrade, retouch
-from radgalkeras.views.polar import polar_grid, polar_orientations
+from radgalkeras.views.polar import polar_grid
 from radgalkeras.views.resampling import centre, resample, square_grid
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.preprocessing import Array
@@ -170,10 +170,8 @@ def shrink(images: Array, block: int) -> Array:
     return ops.average_pool(images, block, block)
 
 
-def orientations(views: Array, polar: bool = False) -> Array:
+def orientations(views: Array) -> Array:
     """The flips and quarter turns of each view, orientation by orientation."""
-    if polar:
-        return polar_orientations(views)
     for axis in (1, 2):
         views = ops.concatenate([views, ops.flip(views, axis)])
     return ops.concatenate([views, ops.transpose(views, (0, 2, 1, 3))])

@@ -7,6 +7,7 @@ from astropy.table import Table
 from PIL import Image
 
 import radgalkeras as rg
+from radgalkeras.views.views import orientations
 from tests.helpers import galaxy, write_fits
 from tfrecords_builder.imaging.preprocessing import measure_noise, scale
 from tfrecords_builder.imaging.simulate import NOISE
@@ -60,3 +61,13 @@ def test_offsets_and_units_change_no_class_of_real_sources(first, real_data):
     for offset, factor in CHANGES:
         changed = [(image + offset * measure_noise(image)) * factor for image in images]
         assert np.mean(first.classify(changed, **FIRST).classes != expected) < 0.01
+
+
+def test_sharing_work_between_turns_gives_the_mean_over_all_eight_orientations(images):
+    radio = rg.load_classifier("radio")
+    squares = np.array([np.maximum(image, 0)[..., None] for image in images], np.float32)
+    view = radio.preparation.view
+    turned = np.reshape(orientations(squares), (8, *squares.shape))
+    expected = np.mean([radio.network(view(each)) for each in turned], axis=0)
+    for each in turned:
+        np.testing.assert_allclose(radio.run_network(view(each))[0], expected, atol=1e-4)

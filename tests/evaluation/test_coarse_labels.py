@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import radgalkeras as rg
-from radgalkeras.classifier.classifier import Verdicts
+from radgalkeras.classifier.batches import Verdicts
 from radgalkeras.evaluation.outcome import Outcome
 from radgalkeras.evaluation.scored_classes import ScoredClasses
 from tests import tiny
