@@ -52,6 +52,13 @@ def test_todays_formats_have_a_fixture():
     assert stored_card(newest)["format_version"] == migrations.FORMAT_VERSION
 
 
+def test_a_pictures_own_file_in_format_3_reads_with_its_bottom_row_first():
+    (image,) = rg.load_records(FIXTURES / "format-3" / "colour").images()
+    # The file is 30 pixels high and 32 wide. Red counts its rows, and green its columns.
+    rows, columns = np.mgrid[26:2:-1, 4:28]
+    np.testing.assert_allclose(image[..., :2], 8 * np.dstack([rows, columns]), atol=3)
+
+
 def test_the_bits_of_format_1_become_names():
     stored = stored_card(FIXTURES / "format-1") | {"own_flags": 8 + 64}
     assert migrations.migrate(stored)["own_flags"] == ["grey", "unresolved"]

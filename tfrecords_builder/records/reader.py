@@ -17,7 +17,7 @@ from tfrecords_builder.imaging import matching, preprocessing
 from tfrecords_builder.records import joining, split
 from tfrecords_builder.records.example import decode_pixels
 from tfrecords_builder.records.identity import twins
-from tfrecords_builder.records.identity.fingerprint import FINGERPRINT, take_fingerprint
+from tfrecords_builder.records.identity.fingerprint import take_fingerprints
 from tfrecords_builder.records.manifest import INDEX, MANIFEST, Manifest, damaged
 from tfrecords_builder.records.split import SPLITS, UNLABELLED
 from tfrecords_builder.records.tfrecord import DamagedRecord, read_record
@@ -152,8 +152,7 @@ class Records:
         """The positions, digests and fingerprints that tell these sources apart."""
         fingerprints = self.index.get("fingerprint")
         if fingerprints is None:  # Format 1 has none, and they are too slow to take on opening.
-            taken = map(take_fingerprint, self.iter_whole_images())
-            fingerprints = np.fromiter(taken, FINGERPRINT, len(self))
+            fingerprints = take_fingerprints(self.iter_whole_images())
         positions, digests = self.index["position"], self.index["digest"]
         return twins.Identities(positions, digests, fingerprints, self.manifest.separation)
 

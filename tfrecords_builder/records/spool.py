@@ -17,7 +17,7 @@ from tfrecords_builder.imaging.framing import Framing
 from tfrecords_builder.imaging.matching import Target, match
 from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.records.example import PixelFormat, encode_example
-from tfrecords_builder.records.identity.fingerprint import FINGERPRINT, take_fingerprint
+from tfrecords_builder.records.identity import fingerprint
 from tfrecords_builder.util.parallel import CHUNK, Engine
 from tfrecords_builder.util.progress import progress_bar
 
@@ -30,7 +30,7 @@ _INDEXED: list[Any] = [
     ("pixel_scale", "f4"),
     ("beam", "f4", 2),
     ("digest", "u8"),
-    ("fingerprint", FINGERPRINT),
+    ("fingerprint", fingerprint.FINGERPRINT),
 ]
 _SPOOLED = np.dtype(
     [
@@ -116,17 +116,21 @@ def _spool_chunk(chunk: _Chunk) -> np.ndarray:
     rows = np.zeros(len(chunk.located), _SPOOLED)
     cutouts = read_cutouts(chunk.located, reach(encoding.side, encoding.field, encoding.target))
     sources = [source for source, _ in chunk.located]
+    centres = {}
     with chunk.spool.open("wb") as file:
-        for row, source, label, cutout in zip(rows, sources, chunk.labels, cutouts, strict=True):
+        for number, cutout in enumerate(cutouts):
+            row, source, label = rows[number], sources[number], chunk.labels[number]
             if not isinstance(cutout, str):
                 # Before matching, which leaves it the same galaxy.
-                row["digest"], row["fingerprint"] = cutout.digest, take_fingerprint(cutout.pixels)
+                centres[number] = preprocessing.fit_square(cutout.pixels, fingerprint.SIDE)
+                row["digest"] = cutout._replace(pixels=centres[number]).digest
                 if encoding.target:
                     cutout = match(cutout, encoding.target, encoding.side)
             if isinstance(cutout, str):
                 row["position"], row["reason"] = (source.ra, source.dec), cutout
             else:
                 _store(file, row, source, label, cutout, encoding)
+    rows["fingerprint"][list(centres)] = fingerprint.take_fingerprints(centres.values())
     return rows
 
 

@@ -1,8 +1,10 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 import radgalkeras as rg
 from radgalkeras.classifier.provenance import Seen
@@ -10,7 +12,11 @@ from tests.helpers import galaxy, point_source, write_fits
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.records.deriving import derive_records
 from tfrecords_builder.records.identity.copies import find_copies
-from tfrecords_builder.records.identity.fingerprint import take_fingerprint
+from tfrecords_builder.records.identity.fingerprint import (
+    FINGERPRINT,
+    take_fingerprint,
+    take_fingerprints,
+)
 from tfrecords_builder.records.reader import join_records
 
 
@@ -63,6 +69,21 @@ def galaxies():
 def test_a_changed_copy_finds_its_original_and_no_other(galaxies, change):
     copy, original, _ = find_copies(fingerprints(map(change, galaxies)), fingerprints(galaxies))
     assert (copy == original).all() and set(copy) == set(range(40))
+
+
+def test_fingerprints_are_those_that_earlier_releases_stored():
+    records = rg.load_records(Path(__file__).parents[2] / "fixtures" / "format-2" / "float")
+    taken, stored = take_fingerprints(records.iter_whole_images()), records.index["fingerprint"]
+    for name in FINGERPRINT.names:
+        np.testing.assert_allclose(taken[name].astype(int), stored[name], atol=1)
+
+
+def test_fingerprints_depend_on_neither_threads_nor_company(galaxies):
+    images = [image[..., None] for image in (*galaxies, np.zeros((150, 150)))]
+    with threadpool_limits(1):
+        alone = np.array([take_fingerprint(image) for image in images])
+    with threadpool_limits(4):
+        assert take_fingerprints(images).tobytes() == alone.tobytes()
 
 
 def test_distinct_and_empty_images_are_not_copies(galaxies):

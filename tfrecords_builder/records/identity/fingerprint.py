@@ -11,9 +11,10 @@ or is too small for BLAS to share out.
 
 import functools
 import math
+from collections.abc import Iterable, Sequence
+from itertools import batched
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from tfrecords_builder.imaging import preprocessing
 
@@ -31,22 +32,21 @@ FINGERPRINT = np.dtype(
 )
 
 # Lengths are in pixels. Only a disc is used, because turning an image changes its corners.
-_SIDE = 150
-_AXIS = np.arange(_SIDE, dtype=np.float32) - (_SIDE - 1) / 2
+SIDE = 150
+_AXIS = np.arange(SIDE, dtype=np.float32) - (SIDE - 1) / 2
 _RADIUS = np.hypot(_AXIS[:, None], _AXIS)
 _DISC = _RADIUS < 74
 _PEAK_DISC = _RADIUS < 69
-_SHAPE_GRID = np.arange(-45, 46, 1.5, dtype=np.float32)
-_HALF_PIXELS = np.arange(-_SIDE - 90, _SIDE + 90) / 2
-_HALF_PIXELS_APART = _HALF_PIXELS.searchsorted(_SHAPE_GRID[:, None] - _AXIS)
+_SHAPE_STEP = 1.5
+_SHAPE_GRID = np.arange(-45, 46, _SHAPE_STEP, dtype=np.float32)
 _FINE, _COARSE = 1.3, 2.6
 _CUT_OFF = 5  # Of a Gaussian, in its widths.
-_BAND = 15  # The rows that are blurred at a time. OpenBLAS would share out 31 or more.
+_BAND = 10  # The rows that a blur gives at a time. OpenBLAS would share out over 30.
+_BATCH = 16  # Images. Small steps cost little more for these than for one.
 _CENTRING_WIDTH = 24.0
-_CENTRING_TILT = _AXIS[None] / _CENTRING_WIDTH**2
-_CENTRING_MOMENTS = np.exp(-0.5 * _AXIS * _CENTRING_TILT) * np.stack([np.ones_like(_AXIS), _AXIS])
 _CENTRING_ROUNDS = 6
 _PEAK_REACH = 35.0  # Peaks further out count for less, because a crop may lose them.
+_CROSS = np.array([-SIDE, -1, 0, SIDE, 1])  # A pixel and its neighbours, in a flattened image.
 _PEAK_WEIGHTS = np.exp(-0.5 * (_RADIUS.ravel() / _PEAK_REACH) ** 2)
 
 _FAINTEST_PEAK = 1e-5  # Of the highest.
@@ -61,26 +61,44 @@ def take_fingerprint(pixels: np.ndarray) -> np.ndarray:
     Args:
         pixels: `(side, side, channels)`, in any units, clipped or not, with NaN where blank.
     """
-    channels = pixels.shape[-1]
-    grey = pixels[..., channels // 2]  # Green, of a colour picture.
-    grey = preprocessing.fit_square(grey, _SIDE).astype(np.float32, copy=False)
-    is_known = np.isfinite(grey)
-    light = _light(grey, _DISC & is_known, is_colour=channels > 1)
-    fingerprint = np.zeros((), FINGERPRINT)
-    if light is None:
-        return fingerprint
+    return take_fingerprints([pixels]).reshape(())
 
-    smooth = _blur(light, _FINE)
-    fingerprint["shape"] = np.rint(255 * np.sqrt(np.minimum(_shape(smooth), 1)))
 
-    searched = _PEAK_DISC
-    if not is_known.all():  # An edge that cuts through light would look like a row of peaks.
-        searched = searched & (_blur(is_known, _COARSE) > 0.98)
-    places, heights = _peaks(smooth - _blur(light, _COARSE), searched)
-    levels = np.rint(255 + HEIGHT_STEPS * np.log(heights))
-    fingerprint["peaks"][: len(places)] = np.rint(places * POSITION_STEPS)
-    fingerprint["heights"][: len(places)] = np.maximum(levels, 1)
-    return fingerprint
+def take_fingerprints(images: Iterable[np.ndarray]) -> np.ndarray:
+    """The `take_fingerprint` of each image, sooner than one by one."""
+    batches = map(_fingerprints, batched(images, _BATCH, strict=False))
+    return np.concatenate([np.empty(0, FINGERPRINT), *batches])
+
+
+def _fingerprints(images: Sequence[np.ndarray]) -> np.ndarray:
+    shown = np.zeros(len(images), bool)
+    stretched = np.zeros((len(images), SIDE, SIDE), np.float32)
+    peaks = np.zeros((len(images), PEAKS), int)
+    crosses = np.zeros((len(images), PEAKS, len(_CROSS)), np.float32)
+    for row, image in enumerate(images):
+        channels = image.shape[-1]
+        grey = image[..., channels // 2]  # Green, of a colour picture.
+        grey = np.ascontiguousarray(preprocessing.fit_square(grey, SIDE), np.float32)
+        is_known = np.isfinite(grey)
+        light = _light(grey, _DISC & is_known, is_colour=channels > 1)
+        if light is None:
+            continue
+        shown[row], smooth = True, _blur(light, _FINE)
+        _stretch(smooth, stretched[row])
+
+        searched = _PEAK_DISC
+        if not is_known.all():  # An edge that cuts through light would look like a row of peaks.
+            searched = searched & (_blur(is_known, _COARSE) > 0.98)
+        detail = (smooth - _blur(light, _COARSE)).ravel()
+        chief = _chief_peaks(detail, searched.ravel())
+        peaks[row, : len(chief)] = chief
+        crosses[row, : len(chief)] = detail[chief[:, None] + _CROSS]
+
+    fingerprints = np.zeros(len(images), FINGERPRINT)
+    shapes = _shapes(stretched if shown.all() else stretched[shown])
+    fingerprints["shape"][shown] = np.rint(255 * np.sqrt(shapes.clip(max=1)))
+    fingerprints["peaks"], fingerprints["heights"] = _peak_levels(peaks, crosses)
+    return fingerprints
 
 
 def _light(grey: np.ndarray, used: np.ndarray, is_colour: bool) -> np.ndarray | None:
@@ -103,51 +121,75 @@ def _gaussian(offsets: np.ndarray, width: float) -> np.ndarray:
     """The weights of a blur at these distances."""
     weights = np.exp(-0.5 * np.minimum((offsets / width) ** 2, _CUT_OFF**2))
     is_within = np.abs(offsets) < _CUT_OFF * width
-    return weights * is_within / (width * math.sqrt(2 * math.pi))
+    return (weights * is_within / (width * math.sqrt(2 * math.pi))).astype(np.float32)
+
+
+def _blur_down(padded: np.ndarray, weights: np.ndarray, step: int) -> np.ndarray:
+    """Blur images along their columns, in bands that start `step` rows apart.
+
+    Args:
+        padded: `(..., rows, columns)`, contiguous.
+        weights: `(..., _BAND, length)`, which makes a band from `length` of those rows.
+    """
+    *leading, rows, columns = padded.shape
+    *leading_strides, row, column = padded.strides
+    length = weights.shape[-1]
+    shape = (*leading, (rows - length) // step + 1, length, columns)
+    strides = (*leading_strides, step * row, row, column)
+    bands = np.ndarray(shape, padded.dtype, padded, 0, strides)
+    return (weights[..., None, :, :] @ bands).reshape(*leading, shape[-3] * _BAND, columns)
 
 
 @functools.cache
-def _band_weights(width: float) -> np.ndarray:
-    """The matrix that gives one band of a blurred image, from the rows within reach of it."""
+def _blurring_weights(width: float) -> np.ndarray:
     reach = math.ceil(_CUT_OFF * width) - 1
-    offsets = np.arange(_BAND)[:, None] - np.arange(-reach, _BAND + reach)
-    return _gaussian(offsets, width).astype(np.float32)
+    return _gaussian(np.arange(_BAND)[:, None] - np.arange(-reach, _BAND + reach), width)
 
 
 def _blur(image: np.ndarray, width: float) -> np.ndarray:
     """The image under a Gaussian, with darkness beyond its edges."""
-    weights = _band_weights(width)
-    length = weights.shape[1]
-    reach = (length - _BAND) // 2
-    padded = np.zeros((_SIDE + 2 * reach, _SIDE), np.float32)
-    row, item = padded.strides
-    bands = as_strided(padded, (_SIDE // _BAND, length, _SIDE), (_BAND * row, row, item))
+    weights = _blurring_weights(width)
+    reach = (weights.shape[1] - _BAND) // 2
+    padded = np.zeros((SIDE + 2 * reach, SIDE), np.float32)
     for _ in "across", "down":
         padded[reach:-reach] = image.T
-        image = (weights @ bands).reshape(_SIDE, _SIDE)
+        image = _blur_down(padded, weights, _BAND)
     return image
 
 
-def _centre(light: np.ndarray, rows: slice, columns: slice) -> tuple[float, float]:
+def _stretch(smooth: np.ndarray, out: np.ndarray) -> None:
+    """Put the light above the floor into `out`, which is dark, with its faint parts raised."""
+    floor = _SHAPE_FLOOR * smooth.max()
+    is_lit = smooth > floor
+    excess = (smooth[is_lit] - floor) * (_SHAPE_FLOOR / floor)
+    out[is_lit] = np.exp(_SHAPE_STRETCH * np.log(excess))  # Quicker than a power.
+
+
+def _centres(lights: np.ndarray) -> np.ndarray:
     """The centroid of the light near the middle, which follows the source if a crop shifts it."""
-    y = x = 0.0
+    centres = np.zeros((len(lights), 2), np.float32)
     for _ in range(_CENTRING_ROUNDS):
-        # Moving a Gaussian multiplies it by an exponential.
-        down, across = _CENTRING_MOMENTS * np.exp(np.multiply.outer((y, x), _CENTRING_TILT))
-        (total, x_total), (y_total, _) = (down[:, rows] @ light @ across[:, columns].T).tolist()
-        y, x = y_total / total, x_total / total
-    return y, x
+        weights = np.exp(-0.5 * ((centres[..., None] - _AXIS) / _CENTRING_WIDTH) ** 2)
+        down, across = np.stack([weights, weights * _AXIS], axis=2).swapaxes(0, 1)
+        moments = down @ lights @ across.mT
+        centres = moments[:, [1, 0], [0, 1]] / moments[:, 0, :1]
+    return centres
 
 
-def _sampling(centre: float, span: slice) -> np.ndarray:
-    """For each point of the shape's grid about `centre`, the weights of these pixels on an axis."""
-    # Points of the grid and pixels lie a whole number of half pixels apart, give or take `centre`.
-    return _gaussian(_HALF_PIXELS + centre, _FINE).take(_HALF_PIXELS_APART[:, span])
+def _on_shape_grid(lights: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Each image, blurred onto the shape's grid about its centre."""
+    points, step, reach = len(_SHAPE_GRID), round(_BAND * _SHAPE_STEP), _CUT_OFF * _FINE
+    length = step + math.ceil(2 * reach)
+    corners, fractions = np.divmod(centres + (_SHAPE_GRID[0] - _AXIS[0] - reach), 1)
+    offsets = reach + _SHAPE_STEP * np.arange(_BAND)[:, None] - np.arange(length)
+    weights = _gaussian(fractions[..., None, None] + offsets, _FINE)
 
-
-def _span(is_lit: np.ndarray) -> slice:
-    (lit,) = is_lit.nonzero()
-    return slice(lit[0], lit[-1] + 1)
+    side = length + (points - 1) // _BAND * step
+    windows = np.empty((len(lights), side, side), np.float32)
+    for row, (top, left) in enumerate(corners.astype(int).tolist()):
+        windows[row] = preprocessing.window(lights[row], top, left, side, 0)
+    rows = _blur_down(windows, weights[:, 0], step)[:, :points]
+    return _blur_down(rows.mT.copy(), weights[:, 1], step)[:, :points].mT
 
 
 @functools.cache
@@ -160,44 +202,42 @@ def _ring_patterns() -> np.ndarray:
     rings = np.exp(-0.5 * ((np.hypot(abs(points), 1) - radii) / widths) ** 2)
     waves = (points / np.hypot(abs(points), 2.5)) ** np.arange(_HARMONICS)[:, None]
     patterns = (rings[:, None] * waves).reshape(-1, len(points))
-    return np.stack([patterns.real, patterns.imag], axis=1).astype(np.float32)
+    return np.stack([patterns.real, patterns.imag], axis=1).reshape(-1, len(points))
 
 
-def _shape(smooth: np.ndarray) -> np.ndarray:
+def _shapes(lights: np.ndarray) -> np.ndarray:
     """How strong each ring's waves are, along and across the source's long axis."""
-    floor = _SHAPE_FLOOR * smooth.max()
-    is_lit = smooth > floor
-    rows, columns = _span(is_lit.any(axis=1)), _span(is_lit.any(axis=0))
-    smooth, is_lit = smooth[rows, columns], is_lit[rows, columns]
-    light = np.zeros(smooth.shape)
-    excess = (smooth[is_lit] - floor) * (_SHAPE_FLOOR / floor)
-    light[is_lit] = np.exp(_SHAPE_STRETCH * np.log(excess))  # Quicker than a power.
-    y, x = _centre(light, rows, columns)
-    centred = (_sampling(y, rows) @ light @ _sampling(x, columns).T).astype(np.float32)
-    waves = np.vecdot(_ring_patterns(), centred.ravel()).view(np.complex64).reshape(-1, _HARMONICS)
-    long_axis = np.angle(waves[:, 2].sum()) / 2
-    waves = waves * np.exp(-1j * long_axis * np.arange(_HARMONICS))
-    waves /= np.linalg.norm(waves[:, 0]) + 1e-6
-    waves[:, 0] *= _ROUND_WEIGHT
-    return np.abs(np.hstack([waves.real, waves.imag[:, 1:]]))  # A flip changes only signs.
+    centred = _on_shape_grid(lights, _centres(lights)).reshape(-1, len(_SHAPE_GRID) ** 2)
+    waves = (centred @ _ring_patterns().T).view(complex).reshape(-1, len(_RING_RADII), _HARMONICS)
+    long_axes = np.angle(waves[..., 2:3].sum(axis=1, keepdims=True)) / 2
+    waves *= np.exp(-1j * long_axes * np.arange(_HARMONICS))
+    waves /= np.linalg.norm(waves[..., :1], axis=1, keepdims=True) + 1e-6
+    waves[..., 0] *= _ROUND_WEIGHT
+    return np.abs(np.dstack([waves.real, waves.imag[..., 1:]]))  # A flip changes only signs.
 
 
-def _peaks(detail: np.ndarray, searched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The places of the chief local maxima, and their heights as shares of the highest."""
-    flat = detail.ravel()
-    around = np.maximum(np.maximum(flat[:-2], flat[2:]), flat[1:-1])
-    around = np.maximum(np.maximum(around[: -2 * _SIDE], around[2 * _SIDE :]), around[_SIDE:-_SIDE])
-    inner = slice(_SIDE + 1, -_SIDE - 1)
-    is_peak = searched.ravel() & (flat > _FAINTEST_PEAK * flat.max())
-    is_peak[inner] &= flat[inner] == around
+def _chief_peaks(detail: np.ndarray, searched: np.ndarray) -> np.ndarray:
+    """Where the chief local maxima of a flattened image are."""
+    around = detail
+    for step in 1, SIDE:
+        around = np.maximum(np.maximum(around[: -2 * step], around[2 * step :]), around[step:-step])
+    is_peak = searched & (detail > _FAINTEST_PEAK * detail.max())
+    inner = slice(SIDE + 1, -SIDE - 1)
+    is_peak[inner] &= detail[inner] == around
     (peaks,) = is_peak.nonzero()
-    standing = flat[peaks] * _PEAK_WEIGHTS[peaks]
-    peaks = peaks[np.argsort(-standing, kind="stable")[:PEAKS], None]
-    heights, steps = flat[peaks], np.array([_SIDE, 1])
-    places = _AXIS[peaks // steps % _SIDE] + _vertex(
-        flat[peaks - steps], heights, flat[peaks + steps]
-    )
-    return places, heights[:, 0] / heights.max(initial=0)
+    standing = detail[peaks] * _PEAK_WEIGHTS[peaks]
+    return peaks[(-standing).argsort(kind="stable")[:PEAKS]]
+
+
+def _peak_levels(peaks: np.ndarray, crosses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The stored places and heights of peaks, from the `_CROSS` of pixels at each."""
+    before, heights, after = crosses[..., :2], crosses[..., 2], crosses[..., 3:]
+    places = _AXIS[np.dstack(np.divmod(peaks, SIDE))] + _vertex(before, heights[..., None], after)
+    is_peak = heights > 0
+    highest = heights.max(axis=1, keepdims=True)
+    shares = np.divide(heights, highest, out=np.ones_like(heights), where=is_peak)
+    levels = np.rint(255 + HEIGHT_STEPS * np.log(shares)).clip(1, 255)
+    return np.rint(places * POSITION_STEPS) * is_peak[..., None], levels * is_peak
 
 
 def _vertex(before: np.ndarray, top: np.ndarray, after: np.ndarray) -> np.ndarray:
