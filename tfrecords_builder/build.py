@@ -18,7 +18,7 @@ from tfrecords_builder.cutouts.readers import ImageOptions, choose_reader
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.matching import MatchOptions, Target, choose_target
 from tfrecords_builder.imaging.source import Source
-from tfrecords_builder.imaging.surveys import beam_width, beams_differ, scales_differ
+from tfrecords_builder.imaging.surveys import beam_width, beams_differ, find_survey, scales_differ
 from tfrecords_builder.records import layout, spool, writer
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.records.folder import records_folder
@@ -113,9 +113,10 @@ def build_records(
         overwrite: Replace the records that are in `out`. Any other file there is left alone.
         **options: Those of `RecordOptions` (`label`, `classes`, `pixels`, `field`, `separation`,
             `npz`, `seed`). Also `images`, `mosaic` or `survey`, for where the pixels are, with
-            `pixel_scale` and `beam` in arcseconds; `columns` and `ra_unit`, for how to read a
-            table; `match_survey`, `match_beam`, `match_pixel` and `match_noise`, for beam
-            matching; and `workers` or `scheduler`, for Dask.
+            `pixel_scale` and `beam` in arcseconds, and `bands` and `zero_point` for optical
+            images; `columns` and `ra_unit`, for how to read a table; `match_survey`,
+            `match_beam`, `match_pixel` and `match_noise`, for beam matching; and
+            `workers` or `scheduler`, for Dask.
 
     Returns:
         The records. Their manifest lists each source that was skipped, with the reason.
@@ -171,11 +172,19 @@ def _plan(
         if source.label not in numbers
     ]
 
-    field = wanted.get("field") or layout.usual_field(sources, reader, where.get("survey"))
-    side, seed = preprocessing.rotation_side(field), wanted.get("seed", 0)
-    locations = reader.locate(sources, spool.reach(side, field, target))
+    # A download needs its size beforehand. Local images are looked at first.
+    field = wanted.get("field") or layout.usual_field(find_survey(where.get("survey") or "").colour)
+    reach, seed = (
+        spool.reach(preprocessing.rotation_side(field), field, target),
+        wanted.get("seed", 0),
+    )
+    locations = reader.locate(sources, reach)
     located, keys = layout.in_storage_order(sources, locations, seed)
-    pixels = layout.choose_format(located, wanted.get("pixels"))
+    colour = layout.colour_share(located)
+    if not (wanted.get("field") or where.get("survey")):
+        field = layout.usual_field(colour > 0)
+    side = preprocessing.rotation_side(field)
+    pixels = layout.choose_format(located, wanted.get("pixels"), colour > 0.5)
     own_files = (pixels,) if wanted.get("pixels") == pixels else ("png", "jpeg")
     is_zoo = galaxy_zoo.is_galaxy_zoo(catalogue.table.colnames)
     return _Plan(
@@ -253,7 +262,7 @@ def _drop_stray_colour(spooled: np.ndarray) -> np.ndarray:
     usable, is_colour = spooled["length"] > 0, spooled["channels"] > 1
     if is_colour.sum() >= _FEWEST_IN_COLOUR * usable.sum():
         return usable
-    spooled["reason"][is_colour] = "it is in colour, and most of the images are grey"
+    spooled["reason"][is_colour] = spool.STRAY_COLOUR
     return usable & ~is_colour
 
 

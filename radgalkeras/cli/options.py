@@ -39,6 +39,13 @@ def _shares(_: click.Context, __: click.Parameter, text: str | None) -> dict[str
         raise click.BadParameter(f"{text!r} is not like FRI=0.7,FRII=0.3") from None
 
 
+def _magnitudes(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not like 22.5 or 25.1,24.9,24.5") from None
+
+
 shares = click.option(
     "--shares",
     metavar="CLASS=SHARE,...",
@@ -99,6 +106,16 @@ def sources(command: Command) -> Command:
     """The input, how to read it, and where its images are."""
     command = table_reading(resolution(command))
     for option in (
+        click.option(
+            "--zero-point",
+            metavar="MAG",
+            callback=_magnitudes,
+            help="The AB magnitude of a pixel of 1, or three for g,r,i, for optical FITS images "
+            "that do not state their flux.",
+        ),
+        click.option(
+            "--bands", metavar="gri", help="A cube's bands in order, if it does not state them."
+        ),
         click.option("--survey", metavar="NAME", help="Download cutouts: FIRST, NVSS, LoTSS..."),
         click.option(
             "--mosaic",

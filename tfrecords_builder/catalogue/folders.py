@@ -13,6 +13,7 @@ from tfrecords_builder.catalogue.catalogue import Catalogue
 from tfrecords_builder.catalogue.splits import split_named, splits_among
 from tfrecords_builder.catalogue.stacks import sources_in_arrays
 from tfrecords_builder.catalogue.tables.fits_table import holds_fits_table
+from tfrecords_builder.cutouts.bands.siblings import one_for_each_image, plain_path
 from tfrecords_builder.cutouts.cutting import image_stem
 from tfrecords_builder.cutouts.files import images_under
 from tfrecords_builder.cutouts.formats.array_file import is_array_file
@@ -26,7 +27,7 @@ _OUR_PNG_MARK = b"Software\0radgalkeras"
 
 def from_files(files: Sequence[Path], chosen: Mapping[str, str]) -> Catalogue:
     """One source for each image. Only those in a file of arrays may have labels."""
-    sources = [source for file in files for source in _sources_in(file, chosen)]
+    sources = [source for file in one_for_each_image(files) for source in _sources_in(file, chosen)]
     if not sources:
         raise InputError(f"{files[0]}: it holds no array of numbers with the shape of an image")
     return _catalogue(sources)
@@ -34,7 +35,7 @@ def from_files(files: Sequence[Path], chosen: Mapping[str, str]) -> Catalogue:
 
 def _sources_in(file: Path, chosen: Mapping[str, str]) -> list[Source]:
     if not is_array_file(file):
-        return [Source(image_stem(file) or file.name, file=file)]
+        return [Source(image_stem(plain_path(file)) or file.name, file=file)]
     try:
         return sources_in_arrays(file, chosen)
     except InputError as error:
@@ -51,7 +52,7 @@ def from_folder(folder: Path, chosen: Mapping[str, str]) -> Catalogue:
 
     @functools.cache
     def label_and_split(below: Path) -> tuple[str, str]:
-        if below == folder:
+        if below in (folder, folder.parent):  # The folder itself may be one band's.
             return "", own_split
         label, split = label_and_split(below.parent)
         named_split = splits_beside(below.parent).get(below.name) or _plain_split(below.name)
@@ -62,7 +63,7 @@ def from_folder(folder: Path, chosen: Mapping[str, str]) -> Catalogue:
     sources = []
     for file in images_under(folder):
         if not _is_our_own(file):
-            label, split = label_and_split(file.parent)
+            label, split = label_and_split(plain_path(file).parent)
             for each in _sources_in(file, chosen):
                 sources.append(each._replace(label=each.label or label, split=each.split or split))
     if not sources:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfrecords_builder.cutouts.bands.siblings import with_siblings
 from tfrecords_builder.cutouts.blanks import with_true_blanks
 from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
@@ -54,7 +55,8 @@ Location = Sequence[Place] | str
 
 def files_in(locations: Iterable[Location]) -> set[Path]:
     """Every file that these sources may be read from."""
-    return {place.file for places in locations if not isinstance(places, str) for place in places}
+    found = (places for places in locations if not isinstance(places, str))
+    return with_siblings(place.file for places in found for place in places)
 
 
 def mosaic_band(location: Location) -> tuple[str, int]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tfrecords_builder.cutouts.bands.siblings import one_for_each_image, plain_path
 from tfrecords_builder.cutouts.cutting import Location, Place, files_in, source_pixel
 from tfrecords_builder.cutouts.formats.image import Facts
 from tfrecords_builder.cutouts.opening import NOTHING_GIVEN, image_stem, open_image
@@ -28,7 +29,8 @@ _UNREAD_IMAGE = re.compile(
 def images_under(folder: Path) -> list[Path]:
     """Every image file below `folder`, in a fixed order, leaving out hidden files and folders.
 
-    Images in formats that cannot be read are left out with a warning.
+    Images in formats that cannot be read are left out with a warning. One file stands for all the
+    optical bands of an image.
     """
     found, unread, visited = [], [], set()
     for parent, folders, names in os.walk(folder, followlinks=True):
@@ -49,7 +51,7 @@ def images_under(folder: Path) -> list[Path]:
             len(unread),
             unread[0],
         )
-    return found
+    return one_for_each_image(found)
 
 
 class FileReader:
@@ -96,7 +98,7 @@ class FileReader:
         pairs = zip(sources, self._files_or_reasons(sources), strict=True)
         files = [(source, file) for source, file in pairs if isinstance(file, Path)]
         for source, file in files[:_FILES_TO_PROBE]:
-            with suppress(UnusableImage, OSError), open_image(file) as image:
+            with suppress(UnusableImage, OSError), open_image(file, self._given) as image:
                 source_pixel(source, image)
                 if source.has_position and image.grid:
                     return True
@@ -116,8 +118,9 @@ def _match_by_name(sources: Sequence[Source], folder: Path) -> list[Path | str]:
     wanted = set(map(_name_key, names))
     exact, loose = defaultdict(list), defaultdict(list)
     for path in images_under(folder):
-        stem = image_stem(path) or ""
-        exact[stem].append(path)
+        stem = image_stem(plain_path(path)) or ""
+        for name in {stem, image_stem(path)}:
+            exact[name].append(path)
         key = _name_key(stem)
         # A word may follow the id, as the label does in "4C 31.30_II.fits".
         loose[key if key in wanted else _name_key(re.sub(r"_[A-Za-z]\w*$", "", stem))].append(path)

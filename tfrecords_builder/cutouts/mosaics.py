@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
+from tfrecords_builder.cutouts.bands.siblings import one_for_each_image, with_siblings
 from tfrecords_builder.cutouts.cutting import Location, Place, is_inside
 from tfrecords_builder.cutouts.files import images_under
 from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
@@ -24,7 +25,9 @@ class MosaicReader:
 
     def __init__(self, paths: Sequence[Path], given: Facts = NOTHING_GIVEN) -> None:
         found = (images_under(path) if path.is_dir() else [path] for path in paths)
-        self._files = sorted({file.absolute() for each in found for file in each if is_fits(file)})
+        self._files = one_for_each_image(
+            sorted({file.absolute() for each in found for file in each if is_fits(file)})
+        )
         self._given = given
         if not self._files:
             raise InputError(f"`mosaic` {paths[0]} holds no FITS image")
@@ -60,7 +63,7 @@ class MosaicReader:
         return not all(isinstance(location, str) for location in self.locate(sources, 0))
 
     def input_files(self, locations: Iterable[Location]) -> set[Path]:
-        return set(self._files)
+        return with_siblings(self._files)
 
 
 def _nearest_first(source: Source, offers: list[tuple[float, Place]]) -> Location:

@@ -1,13 +1,18 @@
 """Opens an image file of any format, which its name tells."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tfrecords_builder.cutouts.formats import array_image, picture
+import numpy as np
+
+from tfrecords_builder.cutouts.bands.colour_image import ColourImage
+from tfrecords_builder.cutouts.bands.siblings import siblings_of
+from tfrecords_builder.cutouts.formats import array_image, band_names, picture
 from tfrecords_builder.cutouts.formats.array_file import ARRAY_SUFFIXES, is_array_file
 from tfrecords_builder.cutouts.formats.fits_image import FitsImage
-from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
+from tfrecords_builder.cutouts.formats.image import NOTHING_GIVEN, Facts, SkyImage
 from tfrecords_builder.cutouts.formats.picture import PICTURE_SUFFIXES
 from tfrecords_builder.util.errors import InputError, UnusableImage
 
@@ -17,14 +22,19 @@ FITS_SUFFIXES = tuple(
     for packed in (".gz", ".bz2", ".xz", ".fz", "")
 )
 IMAGE_SUFFIXES = (*PICTURE_SUFFIXES, *FITS_SUFFIXES, ".fz", *ARRAY_SUFFIXES)
-NOTHING_GIVEN = Facts()
+_ZERO_POINTS = (5, 40)  # Magnitudes.
 
 
-def given_facts(pixel_scale: float | None = None, beam: float | None = None) -> Facts:
-    """The user's pixel scale and beam FWHM, in arcseconds, for files that do not state them.
+def given_facts(
+    pixel_scale: float | None = None,
+    beam: float | None = None,
+    bands: str | None = None,
+    zero_point: float | Sequence[float] | None = None,
+) -> Facts:
+    """The user's values for files that do not state them, as `ImageOptions` describes.
 
     Raises:
-        InputError: One of them is not a number above zero, or the beam is far below a pixel.
+        InputError: One of them is impossible, or the beam is far below a pixel.
     """
     for name, value in {"pixel_scale": pixel_scale, "beam": beam}.items():
         if value is not None and not 0 < value < math.inf:
@@ -33,13 +43,31 @@ def given_facts(pixel_scale: float | None = None, beam: float | None = None) -> 
         raise InputError(
             f"`beam={beam}` is far below `pixel_scale={pixel_scale}`; give both in arcseconds"
         )
-    return Facts(pixel_scale, None if beam is None else (beam, beam))
+    axes = None if beam is None else (beam, beam)
+    return Facts(pixel_scale, axes, bands=_planes(bands), zero_points=_zero_points(zero_point))
+
+
+def _planes(bands: str | None) -> str:
+    letters = band_names.band_list(bands) if bands else []
+    if bands and any(letters.count(band) != 1 for band in band_names.COLOUR_BANDS):
+        raise InputError(f"`bands={bands!r}` must name each plane in order, with one g, r and i")
+    return "".join(letter or "?" for letter in letters)
+
+
+def _zero_points(zero_point: float | Sequence[float] | None) -> tuple[float, ...]:
+    points = [] if zero_point is None else np.ravel(zero_point).astype(float).tolist()
+    lowest, highest = _ZERO_POINTS
+    if len(points) not in (0, 1, 3) or not all(lowest <= point <= highest for point in points):
+        raise InputError(
+            f"`zero_point` must be a magnitude from {lowest} to {highest}, or three for g, r and i"
+        )
+    return tuple(points * 3 if len(points) == 1 else points)
 
 
 def open_image(
     path: Path, given: Facts = NOTHING_GIVEN, item: tuple[str, int] | None = None
 ) -> SkyImage:
-    """Open a FITS file, a picture or an array for slicing.
+    """Open a FITS file, a picture or an array for slicing. Optical bands become a colour picture.
 
     Args:
         path: The file. One with an unknown suffix is read as FITS.
@@ -52,13 +80,23 @@ def open_image(
     """
     image: SkyImage
     if is_fits(path):
-        image = FitsImage(path)
+        image = _open_fits(path, given)
     elif is_array_file(path):
         image = array_image.ArrayImage(path, item)
     else:
         image = picture.Picture(path)
     image.given = given
     return image
+
+
+def _open_fits(path: Path, given: Facts) -> SkyImage:
+    if siblings := siblings_of(path):
+        named = [band for band in band_names.COLOUR_BANDS if siblings.files.get(band) == path]
+        return ColourImage(siblings.files, named[0] if named else "r", given)
+    try:
+        return FitsImage(path, given=given)
+    except band_names.SeveralBands:
+        return ColourImage(dict.fromkeys(band_names.COLOUR_BANDS, path), "r", given)
 
 
 def is_fits(path: Path) -> bool:

@@ -23,6 +23,9 @@ class ImageOptions(TypedDict, total=False):
         survey: A survey to download the cutouts from.
         pixel_scale: The side of a pixel, in arcseconds, for images that do not state it.
         beam: The beam's FWHM, in arcseconds, for images that do not state it.
+        bands: The optical band of each plane, such as "gri", for cubes that do not state them.
+        zero_point: The AB magnitude of a pixel of value 1, for optical images that do not state
+            their flux. It is one number, or one each for g, r and i.
     """
 
     images: PathArg | None
@@ -30,6 +33,8 @@ class ImageOptions(TypedDict, total=False):
     survey: str | None
     pixel_scale: float | None
     beam: float | None
+    bands: str | None
+    zero_point: float | Sequence[float] | None
 
 
 class CutoutReader(Protocol):
@@ -49,7 +54,8 @@ def choose_reader(options: ImageOptions) -> CutoutReader:
     Raises:
         InputError: They name two places for the images, or one that cannot be used.
     """
-    given = given_facts(options.get("pixel_scale"), options.get("beam"))
+    optics = options.get("bands"), options.get("zero_point")
+    given = given_facts(options.get("pixel_scale"), options.get("beam"), *optics)
     images, mosaic, survey = options.get("images"), options.get("mosaic"), options.get("survey")
     if sum(map(bool, (images, mosaic, survey))) > 1:
         raise InputError("give only one of `images`, `mosaic` and `survey`")

@@ -8,12 +8,9 @@ from typing import get_args
 import numpy as np
 
 from tfrecords_builder.cutouts.cutting import Location, mosaic_band, read_cutouts
-from tfrecords_builder.cutouts.files import FileReader
 from tfrecords_builder.cutouts.opening import PICTURE_SUFFIXES, is_picture
-from tfrecords_builder.cutouts.readers import CutoutReader
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.source import Source
-from tfrecords_builder.imaging.surveys import find_survey
 from tfrecords_builder.records.example import PixelFormat
 from tfrecords_builder.records.split import shuffle_keys
 from tfrecords_builder.util.errors import InputError
@@ -29,17 +26,16 @@ def effort(location: Location) -> int:
     return 5 if is_packed else 1
 
 
-def usual_field(sources: Sequence[Source], reader: CutoutReader, survey: str | None) -> int:
+def colour_share(located: Sequence[tuple[Source, Location]]) -> float:
+    """The share of a few of the images that are in colour."""
+    found = (each for each in located if not isinstance(each[1], str))
+    some = heapq.nsmallest(_PROBED, found, key=lambda each: each[0].id)
+    cutouts = [each for each in read_cutouts(some, _COLOUR_FIELD) if not isinstance(each, str)]
+    return sum(each.pixels.shape[-1] > 1 for each in cutouts) / max(len(cutouts), 1)
+
+
+def usual_field(is_colour: bool) -> int:
     """Galaxy Zoo's galaxies fill more pixels than the first paper's."""
-    if isinstance(reader, FileReader):
-        some = heapq.nsmallest(_PROBED, sources, key=lambda source: source.id)
-        located = list(zip(some, reader.locate(some, 0), strict=True))
-        cutouts = [
-            each for each in read_cutouts(located, _COLOUR_FIELD) if not isinstance(each, str)
-        ]
-        is_colour = any(each.pixels.shape[-1] > 1 for each in cutouts if not isinstance(each, str))
-    else:
-        is_colour = find_survey(survey or "").colour
     return _COLOUR_FIELD if is_colour else preprocessing.PAPER_FIELD
 
 
@@ -64,15 +60,17 @@ def _lasting_name(source: Source) -> str:
 
 
 def choose_format(
-    located: Sequence[tuple[Source, Location]], asked: PixelFormat | None
+    located: Sequence[tuple[Source, Location]], asked: PixelFormat | None, is_mostly_colour: bool
 ) -> PixelFormat:
-    """What was `asked` for, or else "float" for FITS files and "png" for pictures."""
+    """What was `asked` for, or else "float" for FITS files and "png" for pictures and colour."""
     if asked not in (None, *get_args(PixelFormat)):
         raise InputError(f"no pixel format {asked!r}; choose float, png or jpeg")
     files = [location[0].file for _, location in located if not isinstance(location, str)]
     picture = next(filter(is_picture, files), None)
-    if asked in ("png", "jpeg") or not picture:
-        return asked or "float"
+    if asked in ("png", "jpeg"):
+        return asked
+    if not picture:
+        return "png" if is_mostly_colour else "float"
     if other := next(filterfalse(is_picture, files), None):
         raise InputError(
             f"the input mixes FITS files or arrays ({other}) with pictures ({picture}); "

@@ -21,6 +21,7 @@ from tfrecords_builder.records.identity import fingerprint
 from tfrecords_builder.util.parallel import CHUNK, Engine
 from tfrecords_builder.util.progress import progress_bar
 
+STRAY_COLOUR = "it is in colour, and most of the images are grey"
 _BY_BEAM_SHARE = 128 / 150  # The usual field of such a model, over that of records.
 _INDEXED: list[Any] = [
     ("position", "f8", 2),
@@ -116,10 +117,12 @@ def _spool_chunk(chunk: _Chunk) -> np.ndarray:
     rows = np.zeros(len(chunk.located), _SPOOLED)
     cutouts = read_cutouts(chunk.located, reach(encoding.side, encoding.field, encoding.target))
     sources = [source for source, _ in chunk.located]
-    centres = {}
+    centres, is_float = {}, encoding.pixels == "float"
     with chunk.spool.open("wb") as file:
         for number, cutout in enumerate(cutouts):
             row, source, label = rows[number], sources[number], chunk.labels[number]
+            if not isinstance(cutout, str) and cutout.pixels.shape[-1] > 1 and is_float:
+                cutout = STRAY_COLOUR
             if not isinstance(cutout, str):
                 # Before matching, which leaves it the same galaxy.
                 centres[number] = preprocessing.fit_square(cutout.pixels, fingerprint.SIDE)

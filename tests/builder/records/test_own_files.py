@@ -51,7 +51,7 @@ def test_a_picture_far_from_the_cutouts_size_is_packed_anew(tmp_path, shape):
 def test_a_source_off_the_centre_is_cut_out(tmp_path):
     path = save_picture(tmp_path / "a.jpg")
     table = Table({"file": [str(path)], "x": [35.5], "y": [44.5]})
-    records = rg.build_records(table, tmp_path / "out", field=FIELD)
+    records = rg.build_records(table, tmp_path / "out", field=FIELD, columns={"x": "x", "y": "y"})
     np.testing.assert_array_equal(records.images()[0], np.asarray(Image.open(path))[73:15:-1, 7:65])
 
 

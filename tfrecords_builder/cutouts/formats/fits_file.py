@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from astropy.io import fits
 
-from tfrecords_builder.cutouts.formats import fits_tiles
+from tfrecords_builder.cutouts.formats import band_names, fits_tiles
 from tfrecords_builder.cutouts.formats.fits_header import BLOCK, Header
 from tfrecords_builder.cutouts.formats.raw_array import RawArray, check_length
 from tfrecords_builder.cutouts.formats.sky_grid import sky_axes
@@ -33,8 +33,12 @@ class FitsParts(NamedTuple):
     beam_table: fits.BinTableHDU | None = None
 
 
-def find_image(path: Path, opened: ExitStack) -> FitsParts:
-    """The image of the sky, and not a mask or a map of weights. `opened` keeps it readable."""
+def find_image(path: Path, opened: ExitStack, band: str = "") -> FitsParts:
+    """The image of the sky, and not a mask or a map of weights. `opened` keeps it readable.
+
+    Raises:
+        SeveralBands: The parts are optical bands, and no `band` was asked for.
+    """
     with path.open("rb") as file:
         start = file.peek(6)[:6]
         is_packed = start.startswith(_PACKED_STARTS)
@@ -43,7 +47,7 @@ def find_image(path: Path, opened: ExitStack) -> FitsParts:
                 raise UnusableImage("not a FITS file")
             if parts := _lone_image(path, file, opened):
                 return parts
-    return _search_parts(path, is_packed, opened)
+    return _search_parts(path, is_packed, opened, band)
 
 
 def _lone_image(path: Path, file: IO[bytes], opened: ExitStack) -> FitsParts | None:
@@ -65,7 +69,7 @@ def _shape(header: Header, stem: str) -> tuple[int, ...]:
     return tuple(header[f"{stem}{axis}"] for axis in range(header[stem], 0, -1))
 
 
-def _search_parts(path: Path, is_packed: bool, opened: ExitStack) -> FitsParts:
+def _search_parts(path: Path, is_packed: bool, opened: ExitStack, band: str) -> FitsParts:
     file = opened.enter_context(path.open("rb"))
     hdus = opened.enter_context(fits.open(file, memmap=False))
     images, beam_table = [], None
@@ -80,6 +84,12 @@ def _search_parts(path: Path, is_packed: bool, opened: ExitStack) -> FitsParts:
             beam_table = hdu
     if not images:
         raise UnusableImage("holds no image, or is truncated")
+    bands = [band_names.stated_band(header) for _, header in images]
+    if band_names.are_optical(set(bands) - {""}):
+        band_names.require_colours(bands)
+        if not band:
+            raise band_names.SeveralBands
+        images = [image for image, stated in zip(images, bands, strict=True) if stated == band]
     hdu, header = max(images, key=lambda image: _likeness_to_sky(*image))
     primary = _header_of(hdus[0])
     is_tiled = isinstance(hdu, fits.CompImageHDU)

@@ -1,5 +1,6 @@
 """Opens the sky plane of a FITS file, of any size, without reading its pixels."""
 
+import math
 import warnings
 import zlib
 from collections import ChainMap
@@ -10,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from tfrecords_builder.cutouts.formats import band_names
 from tfrecords_builder.cutouts.formats.fits_beam import Beam, beam_in_header, beam_in_table
 from tfrecords_builder.cutouts.formats.fits_file import FitsParts, find_image
-from tfrecords_builder.cutouts.formats.image import Facts, SkyImage
+from tfrecords_builder.cutouts.formats.image import NOTHING_GIVEN, Facts, SkyImage
 from tfrecords_builder.cutouts.formats.sky_grid import SkyGrid, sky_axes
 from tfrecords_builder.imaging.surveys import SURVEYS, find_survey
 from tfrecords_builder.util import limits
@@ -20,11 +22,25 @@ from tfrecords_builder.util.errors import UnusableImage
 
 
 class FitsImage(SkyImage):
-    """The total intensity in a FITS file. Row 0 is the file's first."""
+    """The total intensity in a FITS file. Row 0 is the file's first.
 
-    def __init__(self, path: Path) -> None:
+    Args:
+        path: The file.
+        band: The optical band to take from it.
+        given: What to take where the file says nothing.
+
+    Attributes:
+        header: The image's cards, and those that speak for the whole file.
+
+    Raises:
+        SeveralBands: It holds optical bands, and no `band` was asked for.
+        UnusableImage: It holds no image that can be used.
+    """
+
+    def __init__(self, path: Path, band: str = "", given: Facts = NOTHING_GIVEN) -> None:
+        self._band, self.given = band, given
         with _reading(), ExitStack() as opened:
-            self._describe(find_image(path, opened))
+            self._describe(find_image(path, opened, band))
             self._opened = opened.pop_all()
 
     def _describe(self, parts: FitsParts) -> None:
@@ -32,15 +48,18 @@ class FitsImage(SkyImage):
         header: Mapping[str, Any] = parts.header
         if parts.primary["NAXIS"] == 0:  # Such a primary header speaks for the whole file.
             header = ChainMap(parts.header, parts.primary)  # type: ignore[arg-type]
-        self._pixels = parts.pixels
+        self._pixels, self.header = parts.pixels, header
         lengths = dict(enumerate(reversed(parts.pixels.shape), 1))  # By FITS axis number.
         celestial = sky_axes(header, len(lengths))
-        axes = celestial or _first_long_axes(lengths)
+        axes = celestial or _longest_axes(lengths)
         self._plane = {
-            axis: None if axis in axes else _plane_along(header, axis, length)
+            axis: None if axis in axes else self._plane_along(axis, length)
             for axis, length in reversed(lengths.items())
         }
         self.shape = (lengths[axes[1]], lengths[axes[0]])
+        is_one_band = self._band and math.prod(parts.pixels.shape) == math.prod(self.shape)
+        if is_one_band and (stated := band_names.stated_band(header)) not in ("", self._band):
+            raise UnusableImage(f"its header says that it is the {stated} band")
         limits.enforce(max(self.shape), limits.FITS_SIDE, "{} pixels wide", UnusableImage)
 
         pixel_scale = None
@@ -54,6 +73,24 @@ class FitsImage(SkyImage):
         if beam := self._beam_in(parts, pixel_scale):
             self.stated = self.stated._replace(beam=(beam.major, beam.minor))
             self.beam_angle = beam.angle
+
+    def _plane_along(self, axis: int, length: int) -> int:
+        """The index that picks Stokes I, or the band, along an axis that is not the sky's."""
+        if length == 1:
+            return 0
+        kind = str(self.header.get(f"CTYPE{axis}") or "").strip()
+        if kind == "STOKES":
+            return _stokes_plane(self.header, axis, length)
+        bands = band_names.cube_bands(self.header, length, self.given.bands)
+        if not bands:
+            raise UnusableImage(
+                f"a cube with {length} planes along {kind or f'axis {axis}'}; save one plane or "
+                "their mean as an image, or name its optical bands in order, as in `bands='gri'`"
+            )
+        band_names.require_colours(bands)
+        if not self._band:
+            raise band_names.SeveralBands
+        return bands.index(self._band)
 
     def _beam_in(self, parts: FitsParts, pixel_scale: float | None) -> Beam | None:
         # Only a Stokes axis can have a plane other than the first.
@@ -101,21 +138,13 @@ def _hips_survey(history: list[str]) -> str:
     return ""
 
 
-def _first_long_axes(lengths: dict[int, int]) -> tuple[int, int]:
-    long = [axis for axis, length in lengths.items() if length > 1]
-    return (long[0], long[1]) if len(long) > 1 else (1, 2)
+def _longest_axes(lengths: dict[int, int]) -> tuple[int, int]:
+    """The sky's axes where nothing names them. An array may have its bands first or last."""
+    first, second = sorted(sorted(lengths, key=lambda axis: -lengths[axis])[:2])
+    return (first, second) if min(lengths[first], lengths[second]) > 1 else (1, 2)
 
 
-def _plane_along(header: Mapping[str, Any], axis: int, length: int) -> int:
-    """The index that picks total intensity along an axis that is not the sky's."""
-    if length == 1:
-        return 0
-    kind = str(header.get(f"CTYPE{axis}") or "").strip()
-    if kind != "STOKES":
-        raise UnusableImage(
-            f"a cube with {length} planes along {kind or f'axis {axis}'}; "
-            "save one plane or their mean as an image"
-        )
+def _stokes_plane(header: Mapping[str, Any], axis: int, length: int) -> int:
     steps = (1 - header.get(f"CRVAL{axis}", 1)) / header.get(f"CDELT{axis}", 1)
     index = round(steps + header.get(f"CRPIX{axis}", 1) - 1)
     if not 0 <= index < length:

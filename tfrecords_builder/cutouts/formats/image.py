@@ -17,12 +17,20 @@ UNKNOWN_BEAM = (math.nan, math.nan)
 
 
 class Facts(NamedTuple):
-    """What is said of an image, by its file or by the user. Angles are arcseconds."""
+    """What is said of an image, by its file or by the user. Angles are arcseconds.
+
+    `bands` has a letter for each plane of a cube, and `zero_points` are those of g, r and i.
+    """
 
     pixel_scale: float | None = None
     beam: tuple[float, float] | None = None
     unit: str = ""
     survey: str = ""
+    bands: str = ""
+    zero_points: tuple[float, ...] = ()
+
+
+NOTHING_GIVEN = Facts()
 
 
 class SkyImage:

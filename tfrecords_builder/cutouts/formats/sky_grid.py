@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _SKY_AXIS = re.compile(r"RA(--|$)|DEC(-|$)|.LON|.LAT")
 _SCALE_CARD = re.compile(r"CD\d+_\d+$|CD00\d00\d$")
 _NEEDS_WCSLIB = re.compile(r"(CD|PC)\d|PV\d|[AB]_ORDER")
+_WCS_CARD = re.compile(r"C(TYPE|RVAL|RPIX|DELT|ROTA|UNIT)|(CD|PC|PV)\d|[AB]_|RADE|EQUINOX|L..POLE")
 _SQUARE_PIXEL_TOLERANCE = 0.05
 _ANGLE_UNIT = re.compile(r"deg|arcsec|arcmin|mas|rad", re.I)  # With any ending, as in DEGREES.
 _LONGEST_TEXT = 68  # In one card.
@@ -49,6 +50,11 @@ class SkyGrid:
         """The values of one keyword for the two sky axes."""
         x, y = (self._header.get(f"{stem}{axis}", default) for axis in self._axes)
         return x, y
+
+    @property
+    def cards(self) -> dict[str, Any]:
+        """The values that place the pixels. Grids with the same ones are the same."""
+        return {name: self._header.get(name) for name in filter(_WCS_CARD.match, self._header)}
 
     @property
     def has_position(self) -> bool:

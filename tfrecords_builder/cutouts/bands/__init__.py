@@ -1,0 +1,1 @@
+"""Optical FITS images in the g, r and i bands, as one colour picture."""
