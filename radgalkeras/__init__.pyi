@@ -12,6 +12,7 @@ from radgalkeras.networks.paper import paper_network as paper_network
 from radgalkeras.networks.polar import polar_network as polar_network
 from radgalkeras.networks.strided import strided_network as strided_network
 from radgalkeras.prediction.predict import predict as predict
+from radgalkeras.prediction.predict import predict_to_file as predict_to_file
 from radgalkeras.reproduce.demo import run_demo as run_demo
 from radgalkeras.reproduce.jiang2023.experiment import reproduce_jiang2023 as reproduce_jiang2023
 from radgalkeras.reproduce.tang2019.experiment import reproduce_tang2019 as reproduce_tang2019

@@ -1,12 +1,10 @@
 """A few lines of plain text about each kind of result."""
 
-import re
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from astropy.table import Table
 
-from radgalkeras.flags import SEPARATOR
+from radgalkeras.prediction.tally import Tally
 from tfrecords_builder.records.manifest import MANIFEST, Manifest
 from tfrecords_builder.records.reader import Records
 
@@ -84,16 +82,15 @@ def describe_scores(scores: dict[str, Any]) -> str:
 
 
 def describe_predictions(table: Table) -> str:
-    classes, flags = table["class"].tolist(), table["flag"].tolist()
-    found = ", ".join(f"{name} {count}" for name, count in sorted(Counter(classes).items()) if name)
-    lines = [f"Classified {sum(map(bool, classes))} of {len(classes)} sources. {found}".rstrip()]
-    reasons: Counter[str] = Counter()
-    for flag, count in Counter(filter(None, flags)).items():
-        reason = re.sub(r"^.*?\.(?:f\w+|png|jpe?g|gz): ", "", flag)
-        reasons.update(
-            dict.fromkeys(reason.split(SEPARATOR) if reason == flag else [reason], count)
-        )
-    lines += [f"  {count} flagged: {reason}" for reason, count in reasons.most_common(_LISTED)]
+    (tally := Tally()).add(table)
+    return describe_tally(tally)
+
+
+def describe_tally(tally: Tally) -> str:
+    found = ", ".join(f"{name} {count}" for name, count in sorted(tally.classes.items()) if name)
+    total = tally.classes.total()
+    lines = [f"Classified {total - tally.classes['']} of {total} sources. {found}".rstrip()]
+    lines += [f"  {count} flagged: {reason}" for reason, count in tally.flags.most_common(_LISTED)]
     return "\n".join(lines)
 
 

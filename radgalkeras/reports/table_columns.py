@@ -1,12 +1,13 @@
 """Turns columns of any kind into those that a file format can hold, losing no value."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from astropy import units
-from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns
+from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns, vstack
 from astropy.time import Time
 
 from tfrecords_builder.catalogue.tables import cells
@@ -31,6 +32,15 @@ def storable(table: Table) -> Table:
             column = Column(texts, unit=column.unit, description=column.description)
         result.add_column(column, name=name, copy=False)
     return result
+
+
+def one_under_another(parts: Sequence[Table]) -> Table:
+    """The rows of some parts of one table, whose metadata they share."""
+    whole = vstack(list(parts), "exact", metadata_conflicts="silent")
+    whole.meta = parts[0].meta.copy()  # Stacking would repeat the items of a list.
+    for name, column in whole.columns.items():
+        column.info.meta = parts[0][name].info.meta
+    return whole
 
 
 def _object_text(cell: object) -> str:

@@ -1,10 +1,12 @@
 """Writes a table of results in the format that its suffix names."""
 
 import csv
+import functools
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,10 @@ import numpy as np
 from astropy.io import fits, votable
 from astropy.table import Column, MaskedColumn, Table
 
+from radgalkeras.reports import joining
 from radgalkeras.reports.table_columns import (
     is_text,
+    one_under_another,
     one_value_a_cell,
     printed,
     storable,
@@ -22,16 +26,18 @@ from radgalkeras.reports.table_columns import (
 from tfrecords_builder.catalogue.tables import cells
 from tfrecords_builder.catalogue.tables.fits_table import ESCAPED
 from tfrecords_builder.catalogue.tables.positions import described_equinox
+from tfrecords_builder.catalogue.tables.rows import rows_in_a_part
 from tfrecords_builder.catalogue.tables.spreadsheet_text import UNITS_COLUMN, guarded, listed_units
 from tfrecords_builder.util.atomic import refuse_existing, staged
 from tfrecords_builder.util.errors import InputError
+from tfrecords_builder.util.shelf import Shelf
 
-_CSV_ROWS_AT_ONCE = 50_000
 _WIDER_IN_VOTABLE = {"int8": "int16", "uint16": "int32", "uint32": "int64", "float16": "float32"}
 # Text that each format would refuse, or give back changed, if it were written plainly.
 _AWKWARD_IN_FITS = re.compile(r"[^ -~]| \Z")
 _AWKWARD_IN_XML = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]|\A\s|\s\Z")
 _AWKWARD_IN_ECSV = re.compile(r"[\x00-\x1f\x85\u2028\u2029]|\A[\s#]|\s\Z")
+_AWKWARD_ANYWHERE = re.compile(r"[^ -~]|\A[ #]| \Z")
 
 
 def check_table_path(path: Path, overwrite: bool) -> None:
@@ -55,14 +61,54 @@ def write_table(table: Table, path: Path) -> None:
     Raises:
         InputError: The format cannot hold one of the columns.
     """
+    write_parts([table], path)
+
+
+def write_parts(parts: Shelf[Table] | list[Table], path: Path) -> None:
+    """`write_table` for a table in parts with the same columns, holding one part at a time."""
+    write, join = _WRITERS[path.suffix.lower()]
     # Writers remark on each name or unit that is outside their format's standard.
     with staged(path) as temporary, warnings.catch_warnings(action="ignore"):
         try:
-            _WRITERS[path.suffix.lower()](storable(table), temporary)
+            if len(parts) == 1:
+                write(storable(next(iter(parts))), temporary)
+                return
+            lead = _telling_rows(map(storable, parts))
+            pieces = _pieces(lead, parts, write, temporary.with_name(f"piece-{path.name}"))
+            join(pieces, len(lead), temporary)
         except (ValueError, TypeError) as error:
             raise InputError(
                 f"cannot write {path} ({error}); try .ecsv, which holds any table"
             ) from None
+
+
+def _telling_rows(parts: Iterable[Table]) -> Table:
+    """A few rows that call for every width, escape and mark for gaps that any of the parts does."""
+
+    def telling(table: Table) -> Table:
+        rows = {0}
+        for column in table.itercols():
+            if np.any(mask := getattr(column, "mask", False)):
+                rows.add(int(np.nonzero(mask)[0][0]))
+            if is_text(column):
+                row_of = {text: row for row, text in enumerate(cells.exact_texts(column))}
+                odd = list(filter(_AWKWARD_ANYWHERE.search, row_of))
+                rows.update(row_of[max(row_of, key=key)] for key in (len, _escaped_length))
+                for awkward in (_AWKWARD_IN_FITS, _AWKWARD_IN_XML, _AWKWARD_IN_ECSV):
+                    rows.update(row_of[text] for text in islice(filter(awkward.search, odd), 1))
+        return table[sorted(rows)]
+
+    return functools.reduce(lambda *two: telling(one_under_another(two)), map(telling, parts))
+
+
+def _pieces(
+    lead: Table, parts: Iterable[Table], write: Callable[[Table, Path], None], path: Path
+) -> Iterator[Path]:
+    """Write the `lead` rows to `path`, and then each part in turn under them."""
+    for table in chain([lead.copy()], (one_under_another([lead, storable(p)]) for p in parts)):
+        write(table, path)
+        yield path
+        path.unlink()
 
 
 def _awkward_columns(table: Table, awkward: re.Pattern[str]) -> Iterator[tuple[str, list[str]]]:
@@ -83,6 +129,10 @@ def _escaped(text: str) -> str:
     return re.sub(r" \Z", r"\\x20", text.encode("unicode_escape").decode())
 
 
+def _escaped_length(text: str) -> int:
+    return len(text.encode("unicode_escape")) + 3 * text.endswith(" ")
+
+
 def _escaped_if(awkward: re.Pattern[str], text: str) -> str:
     return _escaped(text) if awkward.search(text) else text
 
@@ -99,8 +149,9 @@ def _write_csv(table: Table, path: Path) -> None:
         plain = csv.writer(file, lineterminator="\n")
         quoting = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
         plain.writerow(map(guarded, [*table.colnames, *notes]))
-        for start in range(0, len(table), _CSV_ROWS_AT_ONCE):
-            part = table[start : start + _CSV_ROWS_AT_ONCE]
+        step = rows_in_a_part(len(table.columns))
+        for start in range(0, len(table), step):
+            part = table[start : start + step]
             for row in zip(*map(_csv_cells, part.itercols()), strict=True):
                 looks_like_comment = row[0].startswith("#")
                 (quoting if looks_like_comment else plain).writerow([*row, *notes.values()])
@@ -171,11 +222,11 @@ def _write_parquet(table: Table, path: Path) -> None:
     table.write(path, format="parquet")
 
 
-_WRITERS: dict[str, Callable[[Table, Path], None]] = {
-    ".csv": _write_csv,
-    ".ecsv": _write_ecsv,
-    ".fits": _write_fits,
-    ".vot": _write_votable,
-    ".xml": _write_votable,
-    ".parquet": _write_parquet,
+_WRITERS: dict[str, tuple[Callable[[Table, Path], None], joining.Join]] = {
+    ".csv": (_write_csv, joining.join_csv),
+    ".ecsv": (_write_ecsv, joining.join_ecsv),
+    ".fits": (_write_fits, joining.join_fits),
+    ".vot": (_write_votable, joining.join_votable),
+    ".xml": (_write_votable, joining.join_votable),
+    ".parquet": (_write_parquet, joining.join_parquet),
 }

@@ -81,7 +81,7 @@ def make_page(
     Raises:
         InputError: An image that was just classified can no longer be read.
     """
-    table = job.result(embeddings, rows=rows)
+    table = job.result(rows, embeddings)
     sources = _entries(job, rows, table, known)
     content = {
         "name": path.stem if path else "review",

@@ -179,7 +179,7 @@ class _Observer:
         return self._first_texts[self.reasons.most_common(1)[0][0]]
 
     def __call__(self, wanted: np.ndarray) -> Iterator[orders.Batch]:
-        with closing(self.job.stream(embeddings=True, rows=wanted, measure=False)) as chunks:
+        with closing(self.job.stream(wanted)) as chunks:
             for rows, answers in chunks:
                 texts = answers["flags"].tolist()
                 codes = np.array(list(map(told_flags, texts)), int)

@@ -10,8 +10,8 @@ from astropy.table import Table
 from astropy.wcs import WCS
 
 import radgalkeras as rg
-from radgalkeras.prediction import job
 from radgalkeras.prediction import predict as prediction
+from radgalkeras.prediction import runner
 from radgalkeras.prediction.journal import Journal
 from tests.helpers import content, galaxy, write_fits
 from tfrecords_builder.cutouts import open_mosaics
@@ -41,7 +41,7 @@ def expected(classifier, sky, tmp_path_factory):
 
 def test_a_shuffled_catalogue_is_read_mosaic_by_mosaic(first, sky, monkeypatch):
     opened, open_image = [], open_mosaics.open_image
-    mosaics_a_chunk, classify_chunk = [], job.classify_chunk
+    mosaics_a_chunk, classify_chunk = [], runner.classify_chunk
 
     def open_and_note(path, given):
         opened.append(path.name)
@@ -52,7 +52,7 @@ def test_a_shuffled_catalogue_is_read_mosaic_by_mosaic(first, sky, monkeypatch):
         return classify_chunk(chunk, shared)
 
     monkeypatch.setattr(open_mosaics, "open_image", open_and_note)
-    monkeypatch.setattr(job, "classify_chunk", classify_and_note)
+    monkeypatch.setattr(runner, "classify_chunk", classify_and_note)
     rg.predict(first, measure=False, **sky)
     assert sorted(opened) == ["150.fits", "151.fits"]
     assert sorted(mosaics_a_chunk) == [1, 1, 1, 1, 2]
@@ -72,8 +72,8 @@ def test_a_killed_run_goes_on(classifier, sky, expected, tmp_path, monkeypatch):
     (journal,) = tmp_path.iterdir()
     journal.write_bytes(journal.read_bytes()[:-9])  # As a kill in the middle of a write leaves it.
 
-    redone, classify = [], job.classify_chunk
-    monkeypatch.setattr(job, "classify_chunk", lambda *work: redone.append(1) or classify(*work))
+    redone, classify = [], runner.classify_chunk
+    monkeypatch.setattr(runner, "classify_chunk", lambda *work: redone.append(1) or classify(*work))
     rg.predict(classifier, out=out, **sky)
     assert len(redone) == 4 and out.read_text() == expected and list(tmp_path.iterdir()) == [out]
 
@@ -81,7 +81,7 @@ def test_a_killed_run_goes_on(classifier, sky, expected, tmp_path, monkeypatch):
 def test_progress_is_not_reused_for_a_changed_image(classifier, tmp_path, monkeypatch):
     file, out = write_fits(tmp_path / "a.fits", galaxy("FRI")), tmp_path / "out.csv"
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(prediction, "write_table", lambda *_: 1 / 0)
+        patch.setattr(prediction, "write_parts", lambda *_: 1 / 0)
         rg.predict(classifier, file, out)
     file.unlink()
     assert rg.predict(classifier, write_fits(file, galaxy("FRII")), out)["class"][0] == "FRII"
@@ -99,7 +99,7 @@ def test_dask_with_a_killed_worker(classifier, sky, table, records_folder, tmp_p
     ):
         rg.build_records(table, tmp_path / "records", scheduler=cluster.scheduler_address)
         assert content(tmp_path / "records").items() <= content(records_folder).items()
-        monkeypatch.setattr(job, "_CHUNK", 64)  # So that many are still to be handed out.
+        monkeypatch.setattr(runner, "_CHUNK", 64)  # So that many are still to be handed out.
         rg.predict(classifier, out=tmp_path / "alone.csv", **sky)
         pids, add, added = list(client.run(os.getpid).values()), Journal.add, []
 

@@ -1,7 +1,8 @@
 """Works out what each INPUT is, and reads them all as one catalogue."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import TypedDict
@@ -10,7 +11,7 @@ from astropy.table import Table
 
 from tfrecords_builder.catalogue import datasets
 from tfrecords_builder.catalogue.batches import ARCHIVE_SUFFIXES, from_batches
-from tfrecords_builder.catalogue.catalogue import Catalogue, from_table, joined
+from tfrecords_builder.catalogue.catalogue import Catalogue, Layout, find_layout, joined
 from tfrecords_builder.catalogue.folders import from_files, from_folder
 from tfrecords_builder.catalogue.labels import unify_labels
 from tfrecords_builder.catalogue.merging import merge_repeats
@@ -66,19 +67,11 @@ def read_catalogue(
     chosen = columns or {}
 
     def parse(table: Table, folder: Path) -> Catalogue:
-        try:
-            return from_table(table, folder, chosen, ra_unit)
-        except AmbiguousRightAscension:
-            # The images settle it if they hold the sources under just one of the two readings.
-            readings = (from_table(table, folder, chosen, unit) for unit in RA_UNITS)
-            confirmed = [reading for reading in readings if reader.covers_any(reading.sources)]
-            if len(confirmed) != 1:
-                raise
-            return confirmed[0]
+        return Catalogue(settle_layout(table, folder, chosen, ra_unit, reader)[1], table)
 
     def read(name: str) -> Catalogue:
         path = Path(name)
-        try:
+        with naming_input(name):
             if path.is_dir():
                 return from_folder(path, chosen)
             if path.is_file() and name.lower().endswith(ARCHIVE_SUFFIXES):
@@ -91,8 +84,6 @@ def read_catalogue(
                 return parse(fetch_vizier(name), Path())
             known = ", ".join(datasets.DATASETS)
             raise InputError(f"no such file or folder, VizieR id or data set ({known})")
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
 
     if isinstance(inputs, Table):
         return _unified([("", parse(inputs, Path()))], label, merge)
@@ -106,6 +97,38 @@ def read_catalogue(
         else:
             parts += [(name, read(name)) for name in group]
     return _unified(_with_named_splits(parts), label, merge)
+
+
+def settle_layout(
+    table: Table, folder: Path, chosen: Mapping[str, str], ra_unit: str | None, reader: CutoutReader
+) -> tuple[Layout, list[Source]]:
+    """`find_layout`, with the images to tell hours from degrees, and the sources that it gives."""
+    layout = find_layout(table, folder, chosen, ra_unit)
+    try:
+        return layout, layout.sources(table)
+    except AmbiguousRightAscension:
+        # The images settle it if they hold the sources under just one of the two readings.
+        layouts = [layout._replace(ra_unit=unit) for unit in RA_UNITS]
+        readings = ((each, each.sources(table)) for each in layouts)
+        confirmed = [reading for reading in readings if reader.covers_any(reading[1])]
+        if len(confirmed) != 1:
+            raise
+        return confirmed[0]
+
+
+@contextmanager
+def naming_input(name: str) -> Iterator[None]:
+    """Put an input's name before any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def is_table_file(path: Path) -> bool:
+    """Whether an input is read as a table."""
+    is_archive = path.name.lower().endswith(ARCHIVE_SUFFIXES)
+    return path.is_file() and not is_archive and not _is_image(path, 1)
 
 
 def _is_image(path: Path, among: int) -> bool:

@@ -30,7 +30,7 @@ def predict(**arguments: Any) -> None:
     MODEL is a file, or a shipped model: radio, first, nvss, galaxy-zoo, paper-first or paper-nvss.
     """
     load_tensorflow()
-    from radgalkeras.inspection.summaries import describe_predictions
+    from radgalkeras.inspection.summaries import describe_tally
 
-    click.echo(printable(describe_predictions(radgalkeras.predict(**arguments))))
+    click.echo(printable(describe_tally(radgalkeras.predict_to_file(**arguments))))
     click.echo(f"Table: {arguments['out']}")

@@ -99,6 +99,14 @@ def numbers(column: Column, usual_mark: str = "") -> np.ndarray:
     return values
 
 
-def bad_cell(column: Column, row: int, problem: str) -> InputError:
+class BadCell(InputError):
+    """A cell cannot be read. Its `row` counts from 0."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(f"row {row + 1}: {problem}")
+        self.row, self.problem = row, problem
+
+
+def bad_cell(column: Column, row: int, problem: str) -> BadCell:
     """The error that names this cell."""
-    return InputError(f"row {row + 1}: {column.name} {cell_text(column[row]).strip()!r} {problem}")
+    return BadCell(row, f"{column.name} {cell_text(column[row]).strip()!r} {problem}")

@@ -42,8 +42,12 @@ class _Angles(NamedTuple):
     is_sexagesimal: np.ndarray
 
 
-def read_positions(table: Table, roles: Mapping[str, str], ra_unit: str | None) -> np.ndarray:
+def read_positions(
+    table: Table, roles: Mapping[str, str], ra_unit: str | None, may_be_hours: bool = True
+) -> np.ndarray:
     """ICRS degrees, `(rows, 2)`, with NaN where the table has no position.
+
+    `may_be_hours` is false for a part of a table whose other rows `rule_out_hours`.
 
     Raises:
         AmbiguousRightAscension: Nothing tells hours from degrees.
@@ -73,7 +77,7 @@ def read_positions(table: Table, roles: Mapping[str, str], ra_unit: str | None) 
     if frame == "galactic":
         lon = _degrees(columns[0], first)
     else:
-        lon = _right_ascension(table, columns[0], first, ra_unit)
+        lon = _right_ascension(table, columns[0], first, ra_unit, may_be_hours)
     for column, values, limit in ((columns[0], lon, 360), (columns[1], lat, 90)):
         if (beyond := np.abs(values) > limit).any():
             raise cells.bad_cell(column, int(beyond.argmax()), f"is beyond {limit} degrees")
@@ -199,13 +203,23 @@ def _degrees(column: Column, angles: _Angles) -> np.ndarray:
     return angles.values * np.where(angles.names_unit, 1, _stated_scale(column) or 1)
 
 
+def rule_out_hours(table: Table, roles: Mapping[str, str]) -> bool:
+    """Whether any decimal right ascension lies outside 0 to 24."""
+    return "ra" in roles and not _are_decimals_low(_whole_angles(table, table[roles["ra"]])).all()
+
+
+def _are_decimals_low(angles: _Angles) -> np.ndarray:
+    decimal = angles.values[~angles.is_sexagesimal & ~_is_missing(angles.values, 360)]
+    return (decimal >= 0) & (decimal <= 24)
+
+
 def _right_ascension(
-    table: Table, column: Column, angles: _Angles, ra_unit: str | None
+    table: Table, column: Column, angles: _Angles, ra_unit: str | None, may_be_hours: bool
 ) -> np.ndarray:
     values, names_unit, is_sexagesimal = angles
     scale = RA_UNITS[ra_unit] if ra_unit else _stated_scale(column)
-    decimal = values[~is_sexagesimal & np.isfinite(values)]
-    could_be_hours = decimal.size and ((decimal >= 0) & (decimal <= 24)).all()
+    is_low = _are_decimals_low(angles)
+    could_be_hours = may_be_hours and is_low.size and is_low.all()
     if could_be_hours and not scale and not _is_always_in_degrees(table, column):
         raise AmbiguousRightAscension(
             f"every decimal {column.name} is between 0 and 24, so it could be in hours or in "

@@ -1,7 +1,8 @@
 """Makes a table from rows of text as people keep them: with titles, gaps and a row of units."""
 
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -15,6 +16,7 @@ from tfrecords_builder.util import limits
 from tfrecords_builder.util.errors import InputError
 
 HEADER_SEARCH_ROWS = 500
+_PART_ROWS, _PART_CELLS = 50_000, 1_000_000
 
 # The rules, fences and row count with which databases and Markdown draw a table.
 _DECORATION = re.compile(r"[-=+:|\s]*|```\w*\s*|\(\d+ rows?\)|\d+ rows? in set.*")
@@ -42,18 +44,38 @@ def is_decoration(row: Iterable[str]) -> bool:
     return all(map(_DECORATION.fullmatch, row))
 
 
-def table_from_rows(
-    names: list[str], rows: Iterable[list[str]], chosen: Mapping[str, str]
-) -> Table:
-    """A table of text, so that ids such as 007 stay as they are. Each row is as long as `names`."""
+def rows_in_a_part(cells_a_row: int) -> int:
+    """How many rows of a long table to hold at a time."""
+    return min(_PART_ROWS, math.ceil(_PART_CELLS / max(cells_a_row, 1)))
+
+
+def tables_from_rows(
+    names: list[str], rows: Iterable[list[str]], chosen: Mapping[str, str], in_parts: bool = False
+) -> Iterator[Table]:
+    """A table of text, whole or `in_parts`, so that ids such as 007 stay as they are.
+
+    Each row is as long as `names`.
+    """
     filled = (row for row in rows if row != names and not is_decoration(row))
-    body = list(islice(filled, limits.TABLE_ROWS + 2))
-    roles = recognise(names, chosen)
+    count = rows_in_a_part(len(names)) if in_parts else limits.TABLE_ROWS + 1
+    body, roles = list(islice(filled, 1)), recognise(names, chosen)
     column_units = [""] * len(names)
     if body and _is_row_of_units(dict(zip(names, body[0], strict=True)), roles):
-        column_units = [unit.strip("[]()- ") for unit in body.pop(0)]
+        column_units = [unit.strip("[]()- ") for unit in body.pop()]
+    while True:
+        body += islice(filled, count + 2 - len(body))  # The last row of all may be one of totals.
+        if len(body) < count + 2:
+            break
+        yield _table(names, column_units, body[:count], roles)
+        del body[:count]
     if body and _is_row_of_totals(dict(zip(names, body[-1], strict=True)), roles):
         body.pop()
+    yield _table(names, column_units, body, roles)
+
+
+def _table(
+    names: list[str], column_units: list[str], body: list[list[str]], roles: Mapping[str, str]
+) -> Table:
     table = Table()
     for number, (name, unit) in enumerate(zip(names, column_units, strict=True)):
         values = [row[number] for row in body]

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from astropy import units
@@ -33,8 +34,21 @@ _RARELY_EXCEEDED_ARCSEC, _ENOUGH_TO_JUDGE = 200, 10
 _LARGEST_USUAL_DEGREES = 0.25
 
 
-def read_sizes(table: Table, roles: Mapping[str, str], usual_mark: str) -> tuple[str, np.ndarray]:
-    """The name of the column of angular sizes, or "", and each size in arcseconds, or NaN.
+class SizeColumn(NamedTuple):
+    """The column of angular sizes: its `name`, the `unit` it states, and the one it `means`."""
+
+    name: str
+    unit: units.UnitBase
+    means: units.UnitBase
+
+    def read(self, table: Table, usual_mark: str) -> np.ndarray:
+        """Each size in arcseconds, or NaN."""
+        sizes = _positive_numbers(table[self.name], self.unit, usual_mark)
+        return sizes * self.means.to(units.arcsec)
+
+
+def find_sizes(table: Table, roles: Mapping[str, str], usual_mark: str) -> SizeColumn | None:
+    """The column of angular sizes, if there is one.
 
     Args:
         table: The catalogue.
@@ -52,8 +66,10 @@ def read_sizes(table: Table, roles: Mapping[str, str], usual_mark: str) -> tuple
             if is_chosen:
                 raise InputError(f"{name} is in {stated}, which is no angle; choose another size")
             continue
+        if stated:
+            return SizeColumn(name, unit, unit)
         sizes = _positive_numbers(table[name], unit, usual_mark)
-        if not (stated or is_chosen) and (doubt := _doubt(table, name, sizes)):
+        if not is_chosen and (doubt := _doubt(table, name, sizes)):
             logger.info(
                 "The column %s is not taken for an angular size, as it has no unit and %s. "
                 "If it is in arcseconds, name it size_arcsec.",
@@ -61,10 +77,9 @@ def read_sizes(table: Table, roles: Mapping[str, str], usual_mark: str) -> tuple
                 doubt,
             )
             continue
-        if not stated and _is_pybdsf_in_degrees(table, name, sizes):
-            unit = units.deg
-        return name, sizes * unit.to(units.arcsec)
-    return "", np.full(len(table), np.nan)
+        is_degrees = _is_pybdsf_in_degrees(table, name, sizes)
+        return SizeColumn(name, unit, units.deg if is_degrees else unit)
+    return None
 
 
 def _candidates(table: Table) -> list[str]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import NamedTuple
@@ -14,8 +15,10 @@ from tfrecords_builder.catalogue.tables.rows import (
     NoHeader,
     header_score,
     is_decoration,
-    table_from_rows,
+    rows_in_a_part,
+    tables_from_rows,
 )
+from tfrecords_builder.catalogue.tables.text_file import TextFile
 from tfrecords_builder.util.errors import InputError
 
 _IPAC_TYPES = "char|double|real|float|int|integer|long|date|[cdrfil]"
@@ -35,7 +38,6 @@ _SKY_MODEL_HEADER = re.compile(r"(?im)^(?:format\s*=\s*(.+)|#\s*\((.+)\)\s*=\s*f
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^\[]*\])")
 _SEPARATORS = ",;\t| "
 _COMMENTED_UNITS = re.compile(r"#.*\[deg\]")  # Selavy's.
-_HEAD_CHARACTERS = 200_000
 # The search for a header ends this soon after one with two known names and a row that fits.
 _CONVINCING, _LINES_PAST_HEADER = 4, 20
 
@@ -44,30 +46,55 @@ class _Header(NamedTuple):
     line: int
     separator: str
     names: list[str]
+    text: str
 
 
 class _RaggedRow(InputError):
     """A row has other cells than the header names."""
 
 
-def read_text_table(text: str, chosen: Mapping[str, str]) -> Table:
-    """The table in `text`. Unless its format declares types, every cell stays text."""
-    head = io.StringIO(text[:_HEAD_CHARACTERS], newline=None).read()
-    lines = list(io.StringIO(text, newline=""))
+def read_text_table(file: TextFile, chosen: Mapping[str, str], in_parts: bool) -> Iterator[Table]:
+    """The table in a file. Unless its format declares types, every cell stays text.
+
+    Delimited columns and ECSV can be read `in_parts`. Any other table comes whole.
+    """
+    head = io.StringIO(file.head, newline=None).read()
     for kind, announcement in _ASTROPY_FORMATS.items():
         if announcement.search(head):
-            return _read_with_astropy(lines, kind)
+            is_cut = in_parts and kind == "ascii.ecsv"
+            parts = _ecsv_parts(file.lines()) if is_cut else [file.all_lines()]
+            return (_read_with_astropy(lines, kind) for lines in parts)
     if found := _SKY_MODEL_HEADER.search(head):
         fields = found[1] or found[2]
         if header_score(fields.split(","), chosen) > 1:
-            return _read_sky_model(fields, lines[head.count("\n", 0, found.end(0)) + 1 :], chosen)
-    header = _find_header(lines[:HEADER_SEARCH_ROWS], chosen)
-    try:
-        return table_from_rows(header.names, _delimited_rows(lines, header), chosen)
-    except _RaggedRow:
-        if header.separator == " " and (rows := _aligned_rows(lines, header)):
-            return table_from_rows(header.names, rows, chosen)
-        raise
+            lines = file.all_lines()[head.count("\n", 0, found.end(0)) + 1 :]
+            return _read_sky_model(fields, lines, chosen)
+    header = _find_header(list(islice(file.lines(), HEADER_SEARCH_ROWS)), chosen)
+    rows: Iterable[list[str]] = _delimited_rows(file.lines(), header)
+    if header.separator == " ":
+        try:  # Before any part is given out.
+            deque(_delimited_rows(file.lines(), header), maxlen=0)
+        except _RaggedRow:
+            if not (rows := _aligned_rows(file.all_lines(), header)):
+                raise
+    return tables_from_rows(header.names, rows, chosen, in_parts)
+
+
+def _ecsv_parts(lines: Iterator[str]) -> Iterator[list[str]]:
+    """The lines of several ECSV files, each with the header and some of the rows."""
+    header = []
+    for line in lines:
+        header.append(line)
+        if line.strip() and not line.lstrip().startswith("#"):  # The columns' names.
+            break
+    count, part, quotes = rows_in_a_part(len(header)), list(islice(lines, 1)), 0
+    for line in lines:
+        quotes += part[-1].count('"')
+        if len(part) >= count and quotes % 2 == 0 and line.strip():
+            yield header + part
+            part = []
+        part.append(line)
+    yield header + part
 
 
 def _read_with_astropy(lines: list[str], kind: str) -> Table:
@@ -79,7 +106,9 @@ def _read_with_astropy(lines: list[str], kind: str) -> Table:
     return Table([column.astype(object) for column in table.itercols()])
 
 
-def _read_sky_model(fields: str, lines: Iterable[str], chosen: Mapping[str, str]) -> Table:
+def _read_sky_model(
+    fields: str, lines: Iterable[str], chosen: Mapping[str, str]
+) -> Iterator[Table]:
     """The format of LOFAR's tools, which PyBDSF and WSClean write. Its header holds defaults."""
     parts = [field.partition("=") for field in _COMMA_OUTSIDE_BRACKETS.split(fields)]
     names = [name.strip() for name, _, _ in parts]
@@ -91,7 +120,7 @@ def _read_sky_model(fields: str, lines: Iterable[str], chosen: Mapping[str, str]
         is_patch = not dict(zip(map(str.lower, names), given, strict=False)).get("name", True)
         if not (is_patch or is_decoration(given) or line.startswith("#")):
             rows.append([cell or default for cell, default in zip(given, defaults, strict=False)])
-    return table_from_rows(names, rows, chosen)
+    return tables_from_rows(names, rows, chosen)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -123,7 +152,7 @@ def _find_header(lines: list[str], chosen: Mapping[str, str]) -> _Header:
             below = (each for each in lines[number + 1 :] if _may_be_row(each))
             fits = len(_split(next(below, line), separator)) == len(names)
             if (rank := (score + 2 * fits, not line.startswith("#"))) > best:
-                best, header = rank, _Header(number, separator, names)
+                best, header = rank, _Header(number, separator, names, line)
     if header is None:
         raise NoHeader
     return header
@@ -143,18 +172,18 @@ def _is_comment(line: str, header: _Header) -> bool:
     return not (is_row and starts_with_word)
 
 
-def _body(lines: list[str], header: _Header) -> Iterator[tuple[int, str]]:
+def _body(lines: Iterable[str], header: _Header) -> Iterator[tuple[int, str]]:
     """The lines under the header, and their numbers."""
     for number, line in enumerate(islice(lines, header.line + 1, None), header.line + 2):
         is_units = number == header.line + 2 and _COMMENTED_UNITS.match(line)
         yield number, f" {line[1:]}" if is_units else line
 
 
-def _delimited_rows(lines: list[str], header: _Header) -> Iterator[list[str]]:
+def _delimited_rows(lines: Iterable[str], header: _Header) -> Iterator[list[str]]:
     separator, width = header.separator, len(header.names)
     # Spaces around a cell are padding if the names have them too, and else part of the cell.
-    is_padded = separator == " " or f"{separator} " in lines[header.line]
-    is_padded |= f" {separator}" in lines[header.line]
+    is_padded = separator == " " or f"{separator} " in header.text
+    is_padded |= f" {separator}" in header.text
     body = _body(lines, header)
     for number, line in body:
         if _is_comment(line, header):
@@ -182,12 +211,12 @@ def _delimited_rows(lines: list[str], header: _Header) -> Iterator[list[str]]:
             yield (row + [""] * width)[:width]
 
 
-def _aligned_rows(lines: list[str], header: _Header) -> list[list[str]] | None:
+def _aligned_rows(lines: list[str], header: _Header) -> list[list[str]]:
     """The rows of a table with gaps or spaces in its cells, if each stands under its name."""
     import pandas  # Slow to import.
 
     body = [line for _, line in _body(lines, header) if _may_be_row(line)]
-    text = "".join([re.sub("^#", " ", lines[header.line]), *body])
+    text = "".join([re.sub("^#", " ", header.text), *body])
     frame = pandas.read_fwf(
         io.StringIO(text, newline=None),
         header=None,
@@ -196,4 +225,4 @@ def _aligned_rows(lines: list[str], header: _Header) -> list[list[str]] | None:
         infer_nrows=len(body) + 1,
     )
     names, *rows = frame.to_numpy().tolist()
-    return rows if names == header.names else None
+    return rows if names == header.names else []
