@@ -11,7 +11,7 @@ from radgalkeras.cataloguing.mosaic import Mosaic
 from radgalkeras.cataloguing.tile_rows import Scene
 from radgalkeras.checks.class_kinds import is_compact_class, needs_structure
 from radgalkeras.flags import WITHHOLDING, Flag, flag_text, told_flags
-from radgalkeras.prediction.answers import Answers, answer_cutouts
+from radgalkeras.prediction.answers import Answers, answer_framed, frame_cutouts
 from tfrecords_builder.finding.galaxies import owner_map
 from tfrecords_builder.imaging.cutout import Cutout
 from tfrecords_builder.imaging.preprocessing import window
@@ -81,8 +81,9 @@ def _ask(
     owners = owner_map(scene.field, scene.galaxies + scene.neighbours)
     for rows in map(list, batched(asked.tolist(), _CUTOUTS_AT_ONCE, strict=False)):
         sizes = [scene.measures[row].size * mosaic.pixel_scale for row in rows]
-        cutouts = list(_cutouts(classifier, mosaic, scene, owners, rows))
-        answers = answer_cutouts(classifier, cutouts, sizes, measure=False)
+        cutouts = _cutouts(classifier, mosaic, scene, owners, rows)
+        framed = frame_cutouts(classifier.card.framing, cutouts, sizes)
+        answers = answer_framed(classifier, framed, measure=False)
         weights[rows] = answers["probabilities"].clip(np.finfo(np.float32).eps)
         codes[rows] = [told_flags(text) & ~_SUPERSEDED for text in answers["flags"].tolist()]
     return weights, codes

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize
 
 from tfrecords_builder.catalogue.labels import label_key
 from tfrecords_builder.imaging.preprocessing import Array
@@ -53,6 +52,8 @@ def fit_temperature(probabilities: np.ndarray, allowed: np.ndarray) -> float | N
         allowed: Whether each source's label allows each class. A partial label allows several,
             and its likelihood is their sum.
     """
+    from scipy import optimize  # Slow to import, and `predict` needs none of it.
+
     count, classes = probabilities.shape
     if count < FEWEST_HELD_OUT:
         return None

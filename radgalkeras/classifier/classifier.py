@@ -4,7 +4,7 @@ import dataclasses
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -37,6 +37,8 @@ from tfrecords_builder.util.atomic import staged
 from tfrecords_builder.util.errors import InputError
 from tfrecords_builder.util.paths import PathArg
 
+_FEW = 16  # Sources that take less time than tracing the checks would.
+
 
 @keras.saving.register_keras_serializable("radgalkeras")
 class Classifier(keras.Model):
@@ -58,7 +60,7 @@ class Classifier(keras.Model):
         width = self.orientations.embedding_width
         self.usual_centre = self.add_weight((width,), "zeros", trainable=False)
         self.usual_whitening = self.add_weight((width, width), "zeros", trainable=False)
-        self.built = True
+        self.built, self._has_run = True, False
 
     @property
     def classes(self) -> list[str]:
@@ -278,8 +280,13 @@ class Classifier(keras.Model):
 
     def call(self, images: Array, noise: Array, beam: Array) -> RawAnswers:
         """Run the graph on a `Batch`'s first three fields. `decide` finishes the answer."""
+        return self._call_with(self.run_network, images, noise, beam)
+
+    def _call_with(
+        self, network: Callable[[Array], list[Array]], images: Array, noise: Array, beam: Array
+    ) -> RawAnswers:
         views = self.preparation.view(self.preparation.clip(images, noise))
-        probabilities, embeddings = self.run_network(views)
+        probabilities, embeddings = network(views)
         codes = self.flagging.of_sources(images, noise, beam, views)
         return RawAnswers(probabilities, embeddings, codes)
 
@@ -310,12 +317,20 @@ class Classifier(keras.Model):
         signature = [tf.TensorSpec((None, *shape)) for shape in shapes]
         return tf.function(self.call, input_signature=signature, autograph=False)
 
+    def _run_batch(self, batch: Batch) -> RawAnswers:
+        """A first glance at a few sources traces only the network, whose last digits need it."""
+        tensors = map(tf.constant, (batch.pixels, batch.noise, batch.beam))
+        is_glance, self._has_run = not self._has_run and len(batch.pixels) <= _FEW, True
+        if is_glance:
+            return self._call_with(tf.function(self.run_network, autograph=False), *tensors)
+        return self._traced(*tensors)
+
     def _run(self, images: Iterable[FramedImage]) -> RawAnswers:
         probabilities = [np.empty((0, len(self.classes)), np.float32)]
         embeddings = [np.empty((0, self.usual_centre.shape[0]), np.float32)]
         codes = [np.empty(0, int)]
         for batch in self.batches(images):
-            raw = self._traced(batch.pixels, batch.noise, batch.beam)
+            raw = self._run_batch(batch)
             probabilities.append(raw.probabilities.numpy())
             embeddings.append(raw.embeddings.numpy())
             codes.append(raw.codes.numpy() | batch.codes)

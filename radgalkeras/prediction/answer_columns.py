@@ -13,7 +13,7 @@ def answer_columns(classes: list[str], answers: Answers) -> dict[str, np.ndarray
 
     Args:
         classes: The model's classes.
-        answers: As `answer_cutouts` gives them.
+        answers: As `answer_framed` gives them.
 
     Returns:
         `class`, `p_<name>` for each class, `flag`, and `flag_<name>` for each flag. Then

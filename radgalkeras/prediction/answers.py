@@ -2,18 +2,14 @@
 
 from __future__ import annotations  # So that the signature can be read without `Classifier`.
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from radgalkeras.prediction.measurements import has_no_far_parts, measure_sources
-from tfrecords_builder.cutouts.cutting import Location, read_cutouts
-from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.imaging.cutout import Cutout
-from tfrecords_builder.imaging.framing import SourceImage
-from tfrecords_builder.imaging.source import Source
+from tfrecords_builder.imaging.framing import FramedImage, Framing, SourceImage
 
 if TYPE_CHECKING:  # A catalogue starts its finding before TensorFlow is loaded.
     from radgalkeras.classifier.classifier import Classifier
@@ -23,10 +19,34 @@ if TYPE_CHECKING:  # A catalogue starts its finding before TensorFlow is loaded.
 Answers = dict[str, np.ndarray]
 
 
-def answer_cutouts(
+# A cutout and what a model's framing made of it, or the reason why there is none.
+Framed = tuple[Cutout, FramedImage] | str
+
+
+def frame_cutouts(
+    framing: Framing, cutouts: Iterable[Cutout | str], sizes: Iterable[float]
+) -> list[Framed]:
+    """Frame each cutout as it comes, while its pixels are still in the processor's cache.
+
+    Args:
+        cutouts: As `read_cutouts` gives them.
+        sizes: The sources' catalogued sizes, in arcseconds, or NaN.
+    """
+
+    def frame(cutout: Cutout | str, size: float) -> Framed:
+        if isinstance(cutout, str):
+            return cutout
+        seen = framing.frame(
+            SourceImage(cutout.pixels, None, cutout.pixel_scale, cutout.beam, size)
+        )
+        return cutout._replace(pixels=seen.original.pixels), seen  # Lets the raw pixels go.
+
+    return list(map(frame, cutouts, sizes, strict=True))
+
+
+def answer_framed(
     classifier: Classifier,
-    cutouts: Sequence[Cutout | str],
-    sizes: Sequence[float] | None = None,
+    cutouts: Sequence[Framed],
     embeddings: bool = False,
     measure: bool = True,
 ) -> Answers:
@@ -34,8 +54,7 @@ def answer_cutouts(
 
     Args:
         classifier: The model.
-        cutouts: As `read_cutouts` gives them. A reason in place of one becomes its flag.
-        sizes: The sources' catalogued sizes, in arcseconds, or NaN.
+        cutouts: As `frame_cutouts` gives them. A reason in place of one becomes its flag.
         embeddings: Whether to keep the embeddings.
         measure: Whether to measure the sources. A model for colour pictures never does.
 
@@ -44,11 +63,7 @@ def answer_cutouts(
     """
     framing, count = classifier.card.framing, len(cutouts)
     usable = {row: each for row, each in enumerate(cutouts) if not isinstance(each, str)}
-    framed = []
-    for row, cutout in usable.items():
-        size = math.nan if sizes is None else sizes[row]
-        image = SourceImage(cutout.pixels, None, cutout.pixel_scale, cutout.beam, size)
-        framed.append(framing.frame(image))
+    framed = [image for _, image in usable.values()]
     verdicts = classifier.judge_framed(framed)
 
     classes, flags = [""] * count, [each if isinstance(each, str) else "" for each in cutouts]
@@ -61,20 +76,9 @@ def answer_cutouts(
         numbers["embeddings"] = verdicts.embeddings
     if measure and classifier.card.channels == 1:
         are_small = list(map(has_no_far_parts, verdicts.classes, verdicts.flags, strict=True))
-        units = [cutout.unit for cutout in usable.values()]
+        units = [cutout.unit for cutout, _ in usable.values()]
         numbers["measurements"] = measure_sources(framed, units, framing, are_small)
     for name, values in numbers.items():
         answers[name] = np.full((count, values.shape[1]), np.nan, np.float32)
         answers[name][list(usable)] = values
     return answers
-
-
-def answer_located(
-    classifier: Classifier,
-    located: Sequence[tuple[Source, Location]],
-    embeddings: bool = False,
-    mosaics: OpenMosaics | None = None,
-) -> Answers:
-    """`answer_cutouts` for sources that are still to be read, from any `mosaics` that are open."""
-    cutouts = list(read_cutouts(located, classifier.card.framing, mosaics))
-    return answer_cutouts(classifier, cutouts, [source.size for source, _ in located], embeddings)

@@ -11,7 +11,7 @@ import numpy as np
 
 from radgalkeras.classifier.classifier import Classifier, load_classifier
 from radgalkeras.classifier.survey_gap import gap_note
-from radgalkeras.prediction.answers import Answers, answer_cutouts
+from radgalkeras.prediction.answers import Answers, Framed, answer_framed, frame_cutouts
 from tfrecords_builder.cutouts.cutting import Location, files_in, read_cutouts
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.imaging.cutout import Cutout
@@ -58,19 +58,18 @@ def classify_chunk(chunk: Chunk, shared: ChunkClassifier) -> Answers:
     with _READING:
         shared.unpack()
         card = shared.classifier.card
-        cutouts = list(read_cutouts(chunk, card.framing, shared.mosaics))
-    sizes = [source.size for source, _ in chunk]
-    answers = answer_cutouts(shared.classifier, cutouts, sizes, **shared.extras)
+        read = read_cutouts(chunk, card.framing, shared.mosaics)
+        cutouts = frame_cutouts(card.framing, read, (source.size for source, _ in chunk))
+    answers = answer_framed(shared.classifier, cutouts, **shared.extras)
     notes = [gap_note(card, each.survey, each.pixel_scale, each.beam) for each in _kinds(cutouts)]
     return answers | {"notes": np.array(notes, str)}
 
 
-def _kinds(cutouts: Sequence[Cutout | str]) -> list[Cutout]:
+def _kinds(cutouts: Sequence[Framed]) -> list[Cutout]:
     """One cutout for each survey, pixel scale and beam, give or take a little."""
     kinds = {}
-    for cutout in cutouts:
-        if not isinstance(cutout, str):
-            kinds[cutout.survey, f"{cutout.pixel_scale:.2g}", f"{cutout.beam[0]:.1g}"] = cutout
+    for cutout, _ in (each for each in cutouts if not isinstance(each, str)):
+        kinds[cutout.survey, f"{cutout.pixel_scale:.2g}", f"{cutout.beam[0]:.1g}"] = cutout
     return list(kinds.values())
 
 

@@ -28,5 +28,6 @@ def opposite(views: Array) -> Array:
     """The brightest value across the centre from each place, give or take a few cells."""
     reach, half = max(views.shape[1] // 8, 1), views.shape[2] // 2
     across = ops.concatenate([views[:, :, half - reach :], views[:, :, : half + reach]], axis=2)
-    across = ops.max_pool(across, (1, 2 * reach + 1), 1)
-    return ops.max_pool(across, (2 * reach + 1, 1), 1, "same")
+    # Pooling is vectorised over the last axis, so the batch goes there meanwhile.
+    across = ops.max_pool(ops.swapaxes(across, 0, 3), (1, 2 * reach + 1), 1)
+    return ops.swapaxes(ops.max_pool(across, (2 * reach + 1, 1), 1, "same"), 0, 3)

@@ -123,7 +123,7 @@ def test_measurements_weigh_the_models_answer(model, tmp_path, monkeypatch):
             "flags": np.full(len(cutouts), ""),
         }
 
-    monkeypatch.setattr(classifying, "answer_cutouts", answer)
+    monkeypatch.setattr(classifying, "answer_framed", answer)
     pixels = noise(SIDE) + double(SIDE, 80, 80) + blob(SIDE, 300, 80, 100, 12, 6)
     pixels += blob(SIDE, 80, 300, 7, 12, 6) + blob(SIDE, 300, 300, 500, 3.6, 3.6)
     table = rg.catalogue(write_mosaic(tmp_path / "sky.fits", pixels), model=model)

@@ -19,7 +19,7 @@ _FLANKING_SHARE = 0.2
 _FLANKING_FLUX_RATIO = 10
 _LOBE_BEAMS = 1.5  # A flux over a peak, which is at most 1 for a point.
 _MOST_LOBES = 12
-_PIXELS_AT_ONCE = 2_000_000
+_PIXELS_AT_ONCE = 4_500_000
 
 # A cutout's pixels, its noise and its beam, as `central_galaxy` takes them.
 Seen = tuple[np.ndarray, float, float | tuple[float, float]]

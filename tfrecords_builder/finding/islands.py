@@ -175,8 +175,11 @@ def _cut_at_valleys(
             peak = taken_by[peak]
         return peak
 
-    for ends, level in borders.items():
-        (top, lower), (_, higher) = sorted((heights.item(peak), peak) for peak in map(owner, ends))
+    for (one, other), level in borders.items():
+        lower, higher = owner(one), owner(other)
+        if (heights.item(lower), lower) > (heights.item(higher), higher):
+            lower, higher = higher, lower
+        top = heights.item(lower)
         is_shallow = top < SURE_SIGMAS or top - level < max(_VALLEY_SIGMAS, _VALLEY_SHARE * top)
         if is_shallow and lower != higher:
             taken_by[lower] = higher

@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from tfrecords_builder.finding.field import Beam, Field
 from tfrecords_builder.finding.galaxies import Galaxy
 from tfrecords_builder.finding.islands import outermost
-from tfrecords_builder.finding.patches import Patches, dot, patches_by_size
+from tfrecords_builder.finding.patches import Patches, dot, highest_around, patches_by_size
 from tfrecords_builder.imaging.surveys import FWHM_PER_SIGMA
 
 _LOST_PER_RIM = 0.4  # What may lie further out still, as a share of the rim's flux.
@@ -84,8 +83,7 @@ def _measure_patches(field: Field, patches: Patches, stakes: np.ndarray, details
     light = np.maximum(patches.pixels, np.finfo(np.float32).tiny) * patches.is_own
     centres, own_flux = patches.centroids(light), light.sum(axis=(1, 2)) / beam.area
     # Without this a bright point would be three beams wide, and a faint one less than one.
-    highest = ndimage.maximum_filter(light, 2 * math.ceil(beam.width / 2) + 1, axes=(1, 2))
-    is_body = light > 0.5 * highest
+    is_body = light > 0.5 * highest_around(light, math.ceil(beam.width / 2))
     ends = _ends(is_body)
     size = np.maximum(np.abs(ends[:, 1] - ends[:, 0]) + 1, beam.width)
     is_short = size < _POINT_BEAMS * beam.major

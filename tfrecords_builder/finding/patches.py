@@ -71,6 +71,17 @@ def dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.einsum("nyx,nyx->n", one, other)
 
 
+def highest_around(values: np.ndarray, reach: int) -> np.ndarray:
+    """The maximum within `reach` rows and columns of each pixel. SciPy's filter is far slower."""
+    highest = values.astype(np.float32)
+    for _ in "yx":
+        for _ in range(reach):
+            np.maximum(highest[:, 1:], highest[:, :-1], out=highest[:, 1:])
+            np.maximum(highest[:, :-1], highest[:, 1:], out=highest[:, :-1])
+        highest = highest.swapaxes(1, 2).copy()
+    return highest
+
+
 def patches_by_size(
     field: Field, galaxies: Sequence[Galaxy], is_taken: np.ndarray
 ) -> Iterator[tuple[list[int], Patches]]:
@@ -98,26 +109,26 @@ def _cut(
     is_taken: np.ndarray,
     side: int,
 ) -> Patches:
-    pixels = np.full((len(boxes), side, side), np.nan)
+    pixels = np.full((len(boxes), side, side), np.nan, np.result_type(field.pixels, np.float32))
+    y, x = np.empty((2, len(boxes)), int)  # Of the peaks.
     is_own, is_others = np.zeros((2, *pixels.shape), bool)
     for number, (galaxy, (rows, columns)) in enumerate(zip(galaxies, boxes, strict=True)):
         filled = np.s_[number, : rows.stop - rows.start, : columns.stop - columns.start]
         pixels[filled], is_others[filled] = field.pixels[rows, columns], is_taken[rows, columns]
         is_own[number, galaxy.y - rows.start, galaxy.x - columns.start] = True
+        brightest = field.pixels[galaxy.y, galaxy.x].argmax()
+        y[number], x[number] = galaxy.y[brightest], galaxy.x[brightest]
     is_others &= ~is_own
     is_usable = np.isfinite(pixels) & ~is_others
     corner = np.array([(columns.start, rows.start) for rows, columns in boxes])
-    own = np.where(is_own, pixels, -np.inf).reshape(len(boxes), -1)
-    brightest = own.argmax(axis=1)
-    y, x = np.divmod(brightest, side) + corner.T[::-1]
     return Patches(
-        pixels=np.where(is_usable, pixels, 0),
+        pixels=np.where(is_usable, pixels, 0).astype(float),
         neighbours=np.where(is_others, pixels, 0),
         is_own=is_own,
         is_usable=is_usable,
         corner=corner,
         rim=rims,
-        peak=own[np.arange(len(own)), brightest],
+        peak=field.pixels[y, x].astype(float),
         noise=np.broadcast_to(field.noise, field.pixels.shape)[y, x].astype(float),
         noise_row=y,
     )

@@ -1,5 +1,6 @@
 """Brings an image of any pixel scale and beam onto a model's own pixels."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -82,9 +83,9 @@ class Framing(NamedTuple):
         size exceeds it.
         """
         own_beam = self._beam_of(image)
-        plain_step = float(self.step(image.pixel_scale, math.sqrt(own_beam.prod())))
+        plain_step = _step(self, image.pixel_scale, math.sqrt(math.prod(own_beam.tolist())))
         widening = self._widening(plain_step, image.pixel_scale, image.size)
-        image = _levelled(image, int(self.side_for_step(plain_step * widening)))
+        image = _levelled(image, _side_for_step(self, plain_step * widening))
         if widening > 1 and not _bears_out_size(image, self.field * plain_step):
             widening = 1.0
         step = plain_step * widening
@@ -119,8 +120,8 @@ class Framing(NamedTuple):
                 and the mean FWHM of the beam. They are in arcseconds, and NaN if unknown.
         """
         beam_pixels = beam / pixel_scale if beam > 0 and pixel_scale > 0 else _WIDEST_UNKNOWN_BEAM
-        step = float(self.step(pixel_scale, beam_pixels))
-        return int(self.side_for_step(step * self._widening(step, pixel_scale, size)))
+        step = _step(self, pixel_scale, beam_pixels)
+        return _side_for_step(self, step * self._widening(step, pixel_scale, size))
 
     def side_for_step(self, step: Array, xp: Any = np) -> Array:
         """How many of an image's pixels resampling by `step` touches."""
@@ -160,6 +161,17 @@ class Framing(NamedTuple):
         axes = xp.where(beam_pixels > 0, beam_pixels / step, self.beam_pixels / widening)
         interpolation = xp.where(xp.equal(step, 1), 0.0, xp.maximum(1.0, 1 / step))
         return xp.sqrt(axes * axes + interpolation * interpolation)
+
+
+# The sources of a mosaic share these answers, and NumPy is slow on single numbers.
+@functools.lru_cache
+def _step(framing: Framing, pixel_scale: float, beam_pixels: float) -> float:
+    return float(framing.step(pixel_scale, beam_pixels))
+
+
+@functools.lru_cache
+def _side_for_step(framing: Framing, step: float) -> int:
+    return int(framing.side_for_step(step))
 
 
 def _known(values: Array, xp: Any) -> Array:
@@ -207,8 +219,14 @@ def rescale(planes: Array, step: Array, side: int, xp: Any = np) -> Array:
     *_, height, width = xp.shape(planes)
     down, across = weights(height), xp.swapaxes(weights(width), -1, -2)
     is_known = xp.isfinite(planes)
-    total, covered = (
-        xp.matmul(xp.matmul(down, xp.where(is_known, values, 0.0)), across)
-        for values in (planes, np.float32(1))
-    )
+    if xp is np and is_known.all():  # Half the work.
+        total, covered = (
+            down @ planes @ across,
+            down.sum(-1)[..., None] * across.sum(-2)[..., None, :],
+        )
+    else:
+        total, covered = (
+            xp.matmul(xp.matmul(down, xp.where(is_known, values, 0.0)), across)
+            for values in (planes, np.float32(1))
+        )
     return xp.where(covered > 0.5, total / xp.maximum(covered, 0.5), np.nan)

@@ -53,6 +53,10 @@ def blank_zero_fill(images: Array, xp: Any = np) -> Array:
 
 def is_blank(images: Array, xp: Any = np) -> Array:
     """Whether each image's pixels are all NaN, or all alike."""
+    if xp is np and images.ndim == 3:  # Two pixels nearly always settle it.
+        one, other = images.item(images.size // 3), images.item(images.size // 2)
+        if 0 < abs(one - other) < math.inf:
+            return np.False_
     known = xp.isfinite(images)
     if xp is np and known.all():
         return images.max(_IMAGE_AXES) <= images.min(_IMAGE_AXES)
@@ -68,6 +72,8 @@ def is_blank_at_centre(images: Array, xp: Any = np) -> Array:
 
 def is_colour(images: Array, xp: Any = np) -> Array:
     """Whether each image's channels differ anywhere. Three equal channels are grey."""
+    if xp is np and images.shape[2:] == (1,):
+        return np.False_
     if xp is np and images.ndim == 3 and is_colour(images[None, ::16, ::16])[0]:
         return np.True_  # A few pixels nearly always settle it.
     first, others = images[..., :1], images[..., 1:]

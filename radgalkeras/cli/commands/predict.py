@@ -29,7 +29,7 @@ def predict(**arguments: Any) -> None:
 
     MODEL is a file, or a shipped model: radio, first, nvss, galaxy-zoo, paper-first or paper-nvss.
     """
-    load_tensorflow()
+    load_tensorflow(lean=True)
     from radgalkeras.inspection.summaries import describe_tally
 
     click.echo(printable(describe_tally(radgalkeras.predict_to_file(**arguments))))
