@@ -116,23 +116,45 @@ def mosaic(work):
 
 
 def predict_mosaic(work):
-    table, image = inputs.mosaic(work, 10_000, 20_000)
+    # Each gets as many sources as take it about as long, so that start-up weighs on all alike.
+    def radio(name, count, compact_share, *options):
+        table, image = inputs.sky(work, count, compact_share)
+        command = "predict", "radio", table, "--mosaic", image, "--out", "{out}.csv", *options
+        return ours(*command, name=name, items=count)
+
+    def plain(name, job, count, *out):
+        return peer(name, job, *inputs.sky(work, count), *out, items=count)
+
     yield (
-        "predict radio on 20,000 sources of a mosaic, whole command, sources",
+        "predict radio from a mosaic, whole command, sources",
         [
-            ours("predict", "radio", table, "--mosaic", image, "--out", "{out}.csv", items=20_000),
-            peer("Cutout2D and plain Keras", "predict_mosaic", table, image, "{out}", items=20_000),
+            radio("extended sources", 16_000, 0.0),
+            radio("the same with --no-measure", 24_000, 0.0, "--no-measure"),
+            radio("nine in ten compact", 24_000, 0.9),
+            plain("Cutout2D and plain Keras", "predict_mosaic", 2_500, "{out}"),
+            plain("only Cutout2D and sigma_clipped_stats", "cut_mosaic", 5_000),
         ],
     )
 
 
-def million(work):
+def predict_one(work):
+    image = inputs.survey(work, 1).with_name("0.fits")
+    yield (
+        "predict radio on one file, whole command",
+        [
+            ours("predict", "radio", image, "--out", "{out}.csv"),
+            Contender("import tensorflow", ["-c", "import tensorflow"]),
+        ],
+    )
+
+
+def predict_rows(work):
     def rows(count):
-        table, image = inputs.mosaic(work, 10_000, count)
-        command = "predict", inputs.tiny_model(work), table, "--mosaic", image, "--out", "{out}.csv"
+        table, image = inputs.all_sky(work, count)
+        command = "predict", "radio", table, "--mosaic", image, "--out", "{out}.csv"
         return ours(*command, name=f"{count:,} rows")
 
-    yield "predict with a tiny network, whole command", [rows(100_000), rows(1_000_000)]
+    yield "predict on a long catalogue, whole command", [rows(150_000), rows(600_000)]
 
 
 def few_labels(work):
@@ -208,7 +230,8 @@ CASES = {
         build,
         mosaic,
         predict_mosaic,
-        million,
+        predict_one,
+        predict_rows,
         few_labels,
         scaling,
         quick,

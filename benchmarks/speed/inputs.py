@@ -1,6 +1,7 @@
 """Simulated inputs for the benchmarks, made once and kept in the work folder."""
 
 import numpy as np
+import pandas
 from astropy.io import fits
 from astropy.table import Table
 from astropy.wcs import WCS
@@ -45,21 +46,6 @@ def paper_model(work):
     return path
 
 
-def tiny_model(work):
-    """A network that costs next to nothing, so that all else shows."""
-    path = work / "tiny.keras"
-    if not path.exists():
-        import keras
-
-        layers = [keras.Input((8, 8, 1)), keras.layers.Flatten(), keras.layers.Dense(2, "softmax")]
-        train = rg.build_records(survey(work, 600), work / "tiny", field=32, overwrite=True)[
-            "train"
-        ]
-        network = keras.Sequential(layers)
-        rg.Classifier.wrap(network, rg.Views(8, 32), train, average_orientations=False).save(path)
-    return path
-
-
 def sky(work, count, compact_share=0.0):
     """A mosaic of galaxies among discs and points, and `count` positions within a pixel of them.
 
@@ -78,6 +64,21 @@ def sky(work, count, compact_share=0.0):
         x, y = (chosen[axis] + rng.uniform(-0.5, 0.5, count) for axis in "xy")
         ra, dec = WCS(fits.getheader(image)).pixel_to_world_values(x, y)
         Table({"ra": ra, "dec": dec}).write(table)
+    return table, image
+
+
+def all_sky(work, count):
+    """A catalogue of `count` rows, of which one in 500 is on the mosaic, so the table shows."""
+    galaxies, image = sky(work, count // 500)
+    table = work / f"all-sky-{count}.csv"
+    if not table.exists():
+        rng, galaxies = np.random.default_rng(count), Table.read(galaxies)
+        ra, dec = rng.uniform((0, -80), (360, 20), (count, 2)).T
+        ra[::500], dec[::500] = galaxies["ra"], galaxies["dec"]
+        names = np.strings.add("EMU J", np.arange(count).astype(str))
+        columns = {"name": names, "ra": ra.round(6), "dec": dec.round(6)}
+        columns |= {name: rng.lognormal(2, 0.5, count).round(3) for name in ("maj", "peak", "flux")}
+        pandas.DataFrame(columns).to_csv(table, index=False)
     return table, image
 
 

@@ -1,21 +1,28 @@
-"""One chunk of a catalogue, from its images to its answers, on whichever engine runs it."""
+"""One chunk of a catalogue, from its images to its answers, on whichever engine runs it.
+
+A Dask worker imports this module to get its job, so TensorFlow is left to be loaded quietly.
+"""
+
+from __future__ import annotations
 
 import hashlib
 import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from radgalkeras.classifier.classifier import Classifier, load_classifier
-from radgalkeras.classifier.survey_gap import gap_note
 from radgalkeras.prediction.answers import Answers, Framed, answer_framed, frame_cutouts
+from radgalkeras.quiet_import import load_tensorflow
 from tfrecords_builder.cutouts.cutting import Location, files_in, read_cutouts
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.imaging.cutout import Cutout
 from tfrecords_builder.imaging.source import Source
+
+if TYPE_CHECKING:
+    from radgalkeras.classifier.classifier import Classifier
 
 Chunk = Sequence[tuple[Source, Location]]
 
@@ -45,6 +52,9 @@ class ChunkClassifier:
     def unpack(self) -> None:
         """Only a worker loads the model, and only once; a scheduler never does."""
         if not hasattr(self, "classifier"):
+            load_tensorflow()
+            from radgalkeras.classifier.classifier import load_classifier
+
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder, "model.keras")).write_bytes(self._model)
                 self.classifier = load_classifier(path)
@@ -61,6 +71,8 @@ def classify_chunk(chunk: Chunk, shared: ChunkClassifier) -> Answers:
         read = read_cutouts(chunk, card.framing, shared.mosaics)
         cutouts = frame_cutouts(card.framing, read, (source.size for source, _ in chunk))
     answers = answer_framed(shared.classifier, cutouts, **shared.extras)
+    from radgalkeras.classifier.survey_gap import gap_note
+
     notes = [gap_note(card, each.survey, each.pixel_scale, each.beam) for each in _kinds(cutouts)]
     return answers | {"notes": np.array(notes, str)}
 

@@ -12,7 +12,6 @@ from radgalkeras.classifier.classifier import Classifier
 from radgalkeras.prediction.answers import Answers
 from radgalkeras.prediction.chunks import Chunk, ChunkClassifier, chunk_key, classify_chunk
 from radgalkeras.prediction.journal import Journal
-from radgalkeras.quiet_import import load_tensorflow
 from tfrecords_builder.cutouts.cutting import Location, mosaic_band
 from tfrecords_builder.imaging.source import Source
 from tfrecords_builder.util import parallel
@@ -54,7 +53,7 @@ def running(
         advance = stack.enter_context(progress_bar("Classifying", total))
         stack.enter_context(closing(shared.mosaics))
         is_remote = parallel.wants_dask(options)
-        engine = parallel.dask(options, load_tensorflow) if is_remote else parallel.threads()
+        engine = parallel.dask(options) if is_remote else parallel.threads()
         shared = shared.packed() if is_remote else shared
         yield Runner(shared, stack.enter_context(engine), advance, notes_given, journal)
 

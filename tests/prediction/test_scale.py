@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import distributed
 import numpy as np
@@ -122,3 +124,17 @@ def test_local_workers(run, table, records_folder, tmp_path):
     assert content(tmp_path).items() <= content(records_folder).items()
     both = "--workers", 1, "--scheduler", "127.0.0.1:1"
     assert "not both" in run("build-records", table, "--out", tmp_path / "b", *both, status=1)
+
+
+def test_a_dask_worker_can_take_its_job_before_it_loads_tensorflow():
+    code = "import sys, radgalkeras.prediction.chunks; sys.exit('tensorflow' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_an_answer_does_not_depend_on_the_other_rows(sky):
+    table, mosaic = Table.read(sky["inputs"])[:300], sky["mosaic"]
+    whole = rg.predict("radio", table, mosaic=mosaic, embeddings=True)
+    for rows in ([5], np.arange(290, 10, -7)):
+        some = rg.predict("radio", table[rows], mosaic=mosaic, embeddings=True)
+        for name in whole.colnames:
+            assert some[name].tolist() == whole[name][rows].tolist(), name
