@@ -5,21 +5,17 @@ import hashlib
 import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from radgalkeras.cataloguing.classifying import classified
 from radgalkeras.cataloguing.model import Model
 from radgalkeras.cataloguing.tile_rows import Scene, TileRows, measure_tile
 from radgalkeras.cataloguing.tiles import Tile
+from radgalkeras.prediction.chunks import ChunkClassifier
 from radgalkeras.prediction.journal import Journal
-from radgalkeras.quiet_import import load_tensorflow
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
 from tfrecords_builder.util import parallel
 from tfrecords_builder.util.parallel import EngineOptions
 from tfrecords_builder.util.progress import progress_bar
-
-if TYPE_CHECKING:
-    from radgalkeras.prediction.chunks import ChunkClassifier
 
 _PIXELS_A_CUTOUT = 2000  # Searching these takes as long as reading one plain cutout.
 # Finding holds the interpreter and changes its warning filters, as loading a model does, so the
@@ -89,11 +85,8 @@ def _mosaics_of_worker() -> OpenMosaics:
 
 
 def _on_dask(tiles: list[Tile], model: Model, options: EngineOptions) -> Generator[TileRows]:
-    classifier = model.classifier
-    from radgalkeras.prediction.chunks import ChunkClassifier
-
-    shared = ChunkClassifier(classifier, embeddings=False, measure=False).packed()
-    with parallel.dask(options, load_tensorflow) as engine:
+    shared = ChunkClassifier(model.classifier, embeddings=False, measure=False).packed()
+    with parallel.dask(options) as engine:
         yield from engine.map(_whole_tile, tiles, shared)
 
 

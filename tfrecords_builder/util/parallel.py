@@ -126,8 +126,8 @@ def wants_dask(options: EngineOptions) -> bool:
 
 
 @contextmanager
-def dask(options: EngineOptions, prepare: Callable[[], None] | None = None) -> Iterator[Engine]:
-    """The cluster at the address `scheduler`, or local `workers` that first call `prepare`."""
+def dask(options: EngineOptions) -> Iterator[Engine]:
+    """The cluster at the address `scheduler`, or one of local `workers`."""
     workers, scheduler = options.get("workers"), options.get("scheduler")
     try:
         import distributed
@@ -153,8 +153,6 @@ def dask(options: EngineOptions, prepare: Callable[[], None] | None = None) -> I
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the Dask scheduler {scheduler}: {error}") from None
         stack.enter_context(client)
-        if workers and prepare:
-            client.run(prepare)
         try:
             yield Engine(
                 # Sealed, or Dask would search every source of a job for tasks.
