@@ -82,7 +82,7 @@ def _ask(
     for rows in map(list, batched(asked.tolist(), _CUTOUTS_AT_ONCE, strict=False)):
         sizes = [scene.measures[row].size * mosaic.pixel_scale for row in rows]
         cutouts = _cutouts(classifier, mosaic, scene, owners, rows)
-        framed = frame_cutouts(classifier.card.framing, cutouts, sizes)
+        framed = list(frame_cutouts(classifier.card.framing, cutouts, sizes))
         answers = answer_framed(classifier, framed, measure=False)
         weights[rows] = answers["probabilities"].clip(np.finfo(np.float32).eps)
         codes[rows] = [told_flags(text) & ~_SUPERSEDED for text in answers["flags"].tolist()]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations  # So that the signature can be read without `Classifier`.
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,7 +25,7 @@ Framed = tuple[Cutout, FramedImage] | str
 
 def frame_cutouts(
     framing: Framing, cutouts: Iterable[Cutout | str], sizes: Iterable[float]
-) -> list[Framed]:
+) -> Iterator[Framed]:
     """Frame each cutout as it comes, while its pixels are still in the processor's cache.
 
     Args:
@@ -41,7 +41,7 @@ def frame_cutouts(
         )
         return cutout._replace(pixels=seen.original.pixels), seen  # Lets the raw pixels go.
 
-    return list(map(frame, cutouts, sizes, strict=True))
+    return map(frame, cutouts, sizes, strict=True)
 
 
 def answer_framed(
@@ -82,3 +82,8 @@ def answer_framed(
         answers[name] = np.full((count, values.shape[1]), np.nan, np.float32)
         answers[name][list(usable)] = values
     return answers
+
+
+def joined_answers(parts: Sequence[Answers]) -> Answers:
+    """The rows of these answers, one after another."""
+    return {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}

@@ -8,13 +8,19 @@ from __future__ import annotations
 import hashlib
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from radgalkeras.prediction.answers import Answers, Framed, answer_framed, frame_cutouts
+from radgalkeras.prediction.answers import (
+    Answers,
+    Framed,
+    answer_framed,
+    frame_cutouts,
+    joined_answers,
+)
 from radgalkeras.quiet_import import load_tensorflow
 from tfrecords_builder.cutouts.cutting import Location, files_in, read_cutouts
 from tfrecords_builder.cutouts.open_mosaics import OpenMosaics
@@ -26,6 +32,7 @@ if TYPE_CHECKING:
 
 Chunk = Sequence[tuple[Source, Location]]
 
+_PIXELS_AT_ONCE = 128 * 182**2  # Whole batches, for cutouts of the usual side.
 # Reading holds the interpreter and changes its warning filters, so threads take turns at it, and
 # the others run the network meanwhile.
 _READING = threading.Lock()
@@ -67,14 +74,28 @@ def classify_chunk(chunk: Chunk, shared: ChunkClassifier) -> Answers:
     """The chunk's answers, and in `notes` the kinds of image in it that are not the model's."""
     with _READING:
         shared.unpack()
-        card = shared.classifier.card
-        read = read_cutouts(chunk, card.framing, shared.mosaics)
-        cutouts = frame_cutouts(card.framing, read, (source.size for source, _ in chunk))
-    answers = answer_framed(shared.classifier, cutouts, **shared.extras)
     from radgalkeras.classifier.survey_gap import gap_note
 
-    notes = [gap_note(card, each.survey, each.pixel_scale, each.beam) for each in _kinds(cutouts)]
-    return answers | {"notes": np.array(notes, str)}
+    card, parts = shared.classifier.card, []
+    read = read_cutouts(chunk, card.framing, shared.mosaics)
+    framed = frame_cutouts(card.framing, read, (source.size for source, _ in chunk))
+    while cutouts := _next_few(framed):
+        answers = answer_framed(shared.classifier, cutouts, **shared.extras)
+        notes = [gap_note(card, one.survey, one.pixel_scale, one.beam) for one in _kinds(cutouts)]
+        parts.append(answers | {"notes": np.array(notes, str)})
+    return joined_answers(parts)
+
+
+def _next_few(framed: Iterator[Framed]) -> list[Framed]:
+    """As many as fit in a little memory, which is few where a beam spans many pixels."""
+    cutouts, pixels = [], 0
+    with _READING:
+        for each in framed:
+            cutouts.append(each)
+            pixels += 0 if isinstance(each, str) else each[0].pixels.size
+            if pixels >= _PIXELS_AT_ONCE:
+                break
+    return cutouts
 
 
 def _kinds(cutouts: Sequence[Framed]) -> list[Cutout]:

@@ -9,7 +9,7 @@ from importlib.metadata import version
 import numpy as np
 
 from radgalkeras.classifier.classifier import Classifier
-from radgalkeras.prediction.answers import Answers
+from radgalkeras.prediction.answers import Answers, joined_answers
 from radgalkeras.prediction.chunks import Chunk, ChunkClassifier, chunk_key, classify_chunk
 from radgalkeras.prediction.journal import Journal
 from tfrecords_builder.cutouts.cutting import Location, mosaic_band
@@ -80,7 +80,7 @@ class Runner:
         with closing(self.stream(sources, locations)) as stream:
             places, chunks = zip(*stream, strict=True)
         order = np.concatenate(places).argsort()
-        return {name: np.concatenate([each[name] for each in chunks])[order] for name in chunks[0]}
+        return {name: values[order] for name, values in joined_answers(chunks).items()}
 
     def stream(self, sources: Sequence[Source], locations: Sequence[Location]) -> Stream:
         """Classify the sources mosaic by mosaic, holding only a few chunks at a time.
