@@ -7,6 +7,7 @@ from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from radgalkeras.classifier.classifier import Classifier
 from radgalkeras.prediction.answers import Answers, joined_answers
@@ -52,6 +53,8 @@ def running(
     with ExitStack() as stack:
         advance = stack.enter_context(progress_bar("Classifying", total))
         stack.enter_context(closing(shared.mosaics))
+        # NumPy's own threads would spin between its small products, on cores that ours need.
+        stack.enter_context(threadpool_limits(1, "blas"))
         is_remote = parallel.wants_dask(options)
         engine = parallel.dask(options) if is_remote else parallel.threads()
         shared = shared.packed() if is_remote else shared
