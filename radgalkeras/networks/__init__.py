@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import keras
 
+from radgalkeras.networks import optimizers  # noqa: F401 (a saved network may name it)
 from radgalkeras.networks.efficientnet import efficientnet_stand_in
 from radgalkeras.networks.paper import paper_network
 from radgalkeras.networks.polar import polar_network

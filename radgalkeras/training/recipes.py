@@ -10,6 +10,7 @@ import keras
 
 from radgalkeras.networks import NETWORKS
 from radgalkeras.networks.losses import is_allowed, label_loss
+from radgalkeras.networks.optimizers import FusedAdamW
 from radgalkeras.views.light import Light
 from radgalkeras.views.views import Views
 from tfrecords_builder.imaging.preprocessing import PAPER_FIELD
@@ -95,8 +96,12 @@ class Recipe:
         config = {"learning_rate": rate, "weight_decay": self.weight_decay}
         if self.momentum:
             config |= {"momentum": self.momentum, "nesterov": True}
+        if self.optimizer == "AdamW":
+            optimizer = FusedAdamW(self.weight_decay or 0.0, learning_rate=rate)
+        else:
+            optimizer = keras.optimizers.get({"class_name": self.optimizer, "config": config})
         network.compile(
-            keras.optimizers.get({"class_name": self.optimizer, "config": config}),
+            optimizer,
             label_loss,
             metrics=[keras.metrics.MeanMetricWrapper(is_allowed, "accuracy")],
         )

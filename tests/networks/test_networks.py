@@ -7,10 +7,13 @@ import radgalkeras as rg
 from radgalkeras.networks import fast_block
 from radgalkeras.networks.conv_block import ConvBlock
 from radgalkeras.networks.losses import is_allowed, label_loss
+from radgalkeras.networks.optimizers import FusedAdamW
 
 # Input side and channels, then filters, kernel, strides, pool, bias and wrapping.
 BLOCKS = [
     (30, 1, (6, 11, 1, 2, True)),
+    (60, 1, (6, 11, 1, 2, True)),
+    (32, 1, (6, 11, 1, 2, True)),
     (12, 3, (6, 5, 1, 2, True)),
     (15, 6, (16, 5, 1, 3, True)),
     (10, 16, (24, 3, 1, 1, False)),
@@ -40,9 +43,7 @@ def outputs_and_gradients(block, function, images, training):
     with tf.GradientTape() as tape:
         tape.watch(images)
         output = function(images, training=training)
-        loss = tf.reduce_sum(
-            output * np.random.default_rng(1).normal(size=output.shape).astype("f")
-        )
+        loss = tf.reduce_sum(output * np.random.default_rng(1).normal(size=output.shape))
     results = [
         output,
         *tape.gradient(loss, [images, *block.trainable_weights]),
@@ -58,6 +59,8 @@ def test_the_fast_block_is_the_plain_keras_layers(side, channels, settings, trai
     rng = np.random.default_rng(0)
     images = rng.normal(size=(4, side, side, channels)).astype(np.float32)
     images[:2, side // 3 :] = 0  # Clipped sky, where every maximum is tied.
+    if side == 60:  # So few tiles are lit that inference skips the rest too.
+        images *= rng.random(images.shape) < 0.001
     block = ConvBlock(*settings[:5], momentum=0.5, wrap=len(settings) > 5)
     block.build(images.shape)
     block.set_weights([0.3 * rng.normal(size=weight.shape) for weight in block.weights])
@@ -66,9 +69,26 @@ def test_the_fast_block_is_the_plain_keras_layers(side, channels, settings, trai
     if training:
         block.norm.gamma.assign(block.norm.gamma * (np.arange(settings[0]) != 2))
     assert fast_block.suits(block, tf.constant(images)) or tf.config.get_visible_devices("GPU")
-    fast, plain = (outputs_and_gradients(block, f, images, training) for f in (block, block.plain))
+    # In single precision, the plain layers' long sums over dark sky lose three digits.
+    exact = ConvBlock.from_config(block.get_config() | {"dtype": "float64"})
+    exact.build(images.shape)
+    exact.set_weights(block.get_weights())
+    fast = outputs_and_gradients(block, block, images, training)
+    plain = outputs_and_gradients(exact, exact.plain, images.astype(float), training)
     for found, expected in zip(fast, plain, strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-4 * max(1, np.abs(expected).max()))
+        np.testing.assert_allclose(found, expected, atol=2e-4 * max(1, np.abs(expected).max()))
+
+
+def test_fused_adamw_takes_the_steps_of_keras_own():
+    rate = keras.optimizers.schedules.CosineDecay(0.1, 5)
+    gradients = np.random.default_rng(0).normal(size=(5, 3, 4)).astype(np.float32)
+    fused = FusedAdamW.from_config(FusedAdamW(0.5, learning_rate=rate).get_config())
+    results = []
+    for optimizer in fused, keras.optimizers.AdamW(rate, weight_decay=0.5):
+        results.append(weights := keras.Variable(np.ones((3, 4), np.float32)))
+        for gradient in gradients:
+            optimizer.apply([tf.constant(gradient)], [weights])
+    np.testing.assert_allclose(*results, rtol=1e-5)
 
 
 def test_a_zero_scale_gives_the_shift():
@@ -88,10 +108,10 @@ def test_a_frozen_block_keeps_its_statistics():
     assert not np.any(block.norm.moving_mean)
 
 
-@pytest.mark.parametrize("build", [rg.paper_network, rg.strided_network])
-def test_a_network_trains_under_xla_saves_and_exports_without_it(build, tmp_path):
-    network = build(3, 30, 3)
-    images = np.random.default_rng(0).random((6, 30, 30, 3), "f")
+@pytest.mark.parametrize(("build", "channels"), [(rg.paper_network, 1), (rg.strided_network, 3)])
+def test_a_network_trains_under_xla_saves_and_exports_without_it(build, channels, tmp_path):
+    network = build(3, 30, channels)
+    images = np.random.default_rng(0).random((6, 30, 30, channels), "f")
     network.compile("sgd", "sparse_categorical_crossentropy", jit_compile=True)
     assert np.isfinite(network.train_on_batch(images, np.arange(6) % 3))
     network.save(tmp_path / "network.keras")
