@@ -75,9 +75,9 @@ def train_recipe(name, folder, batches, steps):
     return time_fit(network, dataset, steps, recipe.batch_size)
 
 
-def predict(contender):
+def predict(contender, array):
     """The better of two batch sizes, since the contenders differ in which suits them."""
-    images = np.random.default_rng(0).random((1000, 150, 150, 1), np.float32)
+    images = np.load(array)
     if contender != "torch":
         network = network_of(contender)
 
@@ -94,6 +94,16 @@ def predict(contender):
                 network(part).softmax(1)
 
     return min(seconds_each(lambda n=batch: work(n), len(images)) for batch in (32, BATCH))
+
+
+def compiling(name, folder):
+    """All of `train` but its imports, for two steps on a few sources: nearly all is set-up."""
+    import radgalkeras as rg
+
+    train, records = rg.train, rg.load_records(folder).sample(40)
+    start = time.perf_counter()
+    train(records, recipe=name, steps=2)
+    return time.perf_counter() - start
 
 
 def multiply():

@@ -1,5 +1,6 @@
 """`tf.data` pipelines from records to batches for `model.fit`."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,11 @@ from tfrecords_builder.util.errors import InputError
 _COPIES_OF_LARGEST_CLASS = 50
 
 
+def without_autograph[Function: Callable[..., Any]](function: Function) -> Function:
+    """Spare the pipelines that `function` makes a slow rewriting that they do not need."""
+    return tf.autograph.experimental.do_not_convert(function)
+
+
 def copies_per_class(records: Records, views: Views) -> np.ndarray:
     """How many views of a source of each class make one epoch."""
     counts = np.bincount(records.labels[records.labels >= 0], minlength=len(records.classes))
@@ -36,6 +42,7 @@ def epoch_size(records: Records, views: Views) -> int:
     return int(copies_per_class(records, views)[records.labels].sum())
 
 
+@without_autograph
 def make_dataset(
     records: Records,
     views: Views,
@@ -146,9 +153,17 @@ def draw_views(
 ) -> tf.Tensor:
     """`random_views` inside a pipeline, which would otherwise keep it on the CPU."""
     with tf.device(first_device()):
-        return random_views(
-            images, views, tf.cast(seed, tf.int32), degrees, noise, shrunk, _compiled
-        )
+        return _traced_views(views, shrunk)(images, tf.cast(seed, tf.int32), degrees, noise)
+
+
+@functools.lru_cache(8)
+def _traced_views(views: Views, shrunk: int | None) -> Callable[..., tf.Tensor]:
+    """Pipelines with the same views share one function, so XLA compiles it once."""
+
+    def draw(images: tf.Tensor, seed: tf.Tensor, degrees: Any, noise: tf.Tensor) -> tf.Tensor:
+        return random_views(images, views, seed, degrees, noise, shrunk, _compiled)
+
+    return tf.function(draw, autograph=False)
 
 
 def _compiled(stage: Callable[[], tf.Tensor]) -> tf.Tensor:

@@ -69,8 +69,6 @@ class RunFiles:
 
 
 def _state(network: keras.Model) -> list[keras.Variable]:
-    if not network.optimizer.built:
-        network.optimizer.build(network.trainable_variables)
     # Unlike a weights file, this includes the state of dropout's random generators.
     return [*network.variables, *network.optimizer.variables]
 
@@ -82,7 +80,7 @@ def save_checkpoint(path: Path, network: keras.Model, history: History) -> None:
 
 
 def restore_checkpoint(path: Path, network: keras.Model) -> History:
-    """Load the state into a compiled `network`, and give the history so far, if there is one."""
+    """Load the state into `network` and its built optimiser, and give the history so far, if there is one."""
     if not path.exists():
         return []
     state = _state(network)

@@ -11,7 +11,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from radgalkeras.datasets.batches import epoch_size, make_dataset
+from radgalkeras.datasets.batches import epoch_size, make_dataset, without_autograph
 from radgalkeras.training.checkpoints import History, restore_checkpoint, save_checkpoint
 from radgalkeras.training.frozen_features import feature_batches, is_worth_caching
 from radgalkeras.training.recipes import Recipe
@@ -72,11 +72,12 @@ class _Rounds(keras.callbacks.Callback):
 
 def settle_statistics(network: keras.Model, batches: Batches, total: int) -> None:
     """Let batch normalisation catch up with the last weights, which no longer move."""
-    show = tf.function(lambda images: network(images, training=True))
+    show = tf.function(lambda images: network(images, training=True), autograph=False)
     for images, _ in batches(range(min(total, _SETTLING_BATCHES))):
         show(images)
 
 
+@without_autograph
 def fit_network(
     network: keras.Model,
     training: Records,
@@ -120,6 +121,7 @@ def naming_damage(*parts: Records) -> Iterator[None]:
         raise
 
 
+@without_autograph
 def fit_in_rounds(
     model: keras.Model,
     batches: Batches,
@@ -130,6 +132,7 @@ def fit_in_rounds(
     name: str = "Training",
 ) -> History:
     """Take a compiled `model` from its `checkpoint` to `total` steps, and then call `finish`."""
+    model.optimizer.build(model.trainable_variables)  # Or the step is traced twice.
     history = restore_checkpoint(checkpoint, model) if checkpoint else []
     steps = range(int(history[-1]["step"]) if history else 0, total)
     if not steps:

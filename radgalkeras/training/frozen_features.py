@@ -24,7 +24,7 @@ def is_worth_caching(frozen: keras.Model, records: Records, views: Views, shown:
 
 def features_of(body: keras.Model, batches: tf.data.Dataset) -> tuple[np.ndarray, np.ndarray]:
     """What `body` makes of each view, and the labels."""
-    extract = tf.function(body, input_signature=[tf.TensorSpec(body.input_shape)])
+    extract = tf.function(body, [tf.TensorSpec(body.input_shape)], autograph=False)
     pairs = [
         (extract(views), labels) for views, labels in tracked(batches, "Features", len(batches))
     ]
