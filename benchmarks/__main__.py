@@ -9,7 +9,7 @@ from benchmarks.speed import inputs
 from benchmarks.speed.measure import Contender, compare
 
 # Plain Keras has two speeds, because TensorFlow turns oneDNN on only for some processors.
-ONEDNN, NO_ONEDNN = ({"TF_ENABLE_ONEDNN_OPTS": value} for value in "10")
+ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
 
 
 def ours(*arguments, name="radgalkeras", items=1):
@@ -37,23 +37,30 @@ def train(work):
     yield (
         "Training the paper's network on rotated FR-DEEP images, images",
         [
-            rate("radgalkeras", "train_recipe", "paper", records, "real", 40),
-            rate("plain Keras with oneDNN", "train", "keras", frdeep(), 20, environment=ONEDNN),
-            rate("PyTorch, channels last", "train", "torch", frdeep(), 6),
-            rate("plain Keras without it", "train", "keras", frdeep(), 5, environment=NO_ONEDNN),
+            rate("radgalkeras", "train_recipe", "paper", records, "real", 25),
+            rate("plain Keras with oneDNN", "train", "keras", frdeep(), 10, environment=ONEDNN),
+            rate("PyTorch, channels last", "train", "torch", frdeep(), 3),
+        ],
+    )
+
+
+def _predict_beside(title, array):
+    return (
+        f"Predicting with the paper's network on {title}, images",
+        [
+            rate("radgalkeras", "predict", "ours", array),
+            rate("plain Keras with oneDNN", "predict", "keras", array, environment=ONEDNN),
+            rate("PyTorch, channels last", "predict", "torch", array),
         ],
     )
 
 
 def predict(work):
-    yield (
-        "Predicting with the paper's network, images",
-        [
-            rate("radgalkeras", "predict", "ours"),
-            rate("plain Keras with oneDNN", "predict", "keras", environment=ONEDNN),
-            rate("PyTorch, channels last", "predict", "torch"),
-        ],
-    )
+    yield _predict_beside("clipped FR-DEEP images", inputs.clipped_array(work, frdeep()))
+
+
+def predict_dense(work):
+    yield _predict_beside("images with no dark sky", inputs.random_array(work))
 
 
 def predict_files(work):
@@ -92,16 +99,39 @@ def quick(work):
     )
 
 
-def build(work):
-    table = inputs.survey(work, 10_000)
-    yield (
-        "build-records on 10,000 FITS files, whole command",
+def _build_beside(title, table, count, loop, job, peer_count):
+    """The loop gets only the first rows, as its rate is steady and it would take minutes."""
+    return (
+        f"build-records on {count:,} {title}, whole command, sources",
         [
-            ours("build-records", table, "--out", "{out}"),
-            ours("build-records", table, "--out", "{out}", "--pixels", "png", name="--pixels png"),
-            peer("astropy loop", "build_pngs", table, "{out}"),
+            ours("build-records", table, "--out", "{out}", items=count),
+            peer(loop, job, table, "{out}", peer_count, items=peer_count),
         ],
     )
+
+
+def build(work):
+    table = inputs.survey(work, 10_000)
+    yield _build_beside("FITS files", table, 10_000, "astropy loop", "build_pngs", 4_000)
+
+
+def build_tiles(work):
+    table = inputs.tiled_survey(work, 5_000)
+    yield _build_beside("tile-compressed files", table, 5_000, "astropy loop", "build_pngs", 1_000)
+
+
+def build_pictures(work):
+    table = frdeep().parents[1] / "galaxy_zoo" / "sources.csv"
+    yield _build_beside("colour JPEGs", table, 11_518, "Pillow loop", "repack_pictures", 1_000)
+
+
+def compiling(work):
+    records = inputs.records(work, frdeep())
+    for recipe in ("default", "paper"):
+        yield (
+            f"Two steps of train's {recipe} recipe on 40 sources, runs",
+            [rate("radgalkeras", "compiling", recipe, records)],
+        )
 
 
 def mosaic(work):
@@ -225,9 +255,13 @@ CASES = {
         start_up,
         train,
         predict,
+        predict_dense,
         predict_files,
         pipeline,
         build,
+        build_tiles,
+        build_pictures,
+        compiling,
         mosaic,
         predict_mosaic,
         predict_one,

@@ -32,6 +32,34 @@ def survey(work, count):
     return table
 
 
+def tiled_survey(work, count):
+    """`survey` as fpack would compress it: Rice's method, with a tile for each row."""
+    table = work / f"tiled-{count}" / TABLE
+    if table.exists():
+        return table
+    table.parent.mkdir(exist_ok=True)
+    plain = survey(work, 10_000)
+    rows = Table.read(plain)[:count]
+    for name in rows["file"]:
+        pixels, header = fits.getdata(plain.with_name(name), header=True)
+        tiled = fits.CompImageHDU(pixels, header, quantize_method=1, dither_seed=1)
+        tiled.writeto(table.with_name(f"{name}.fz"), overwrite=True)
+    rows["file"] = np.strings.add(rows["file"], ".fz")
+    rows.write(table)
+    return table
+
+
+def clipped_array(work, table):
+    """The file of a table's images as the paper's network sees them."""
+    np.save(path := work / "clipped.npy", records(work, table).arrays()[0][:600])
+    return path
+
+
+def random_array(work):
+    np.save(path := work / "random.npy", np.random.default_rng(0).random((600, 150, 150, 1), "f"))
+    return path
+
+
 def records(work, table, **options):
     folder = work / f"records-{table.parent.name}"
     if not folder.exists():

@@ -77,13 +77,23 @@ def read_image(table, row):
     return clip_and_scale(fits.getdata(Path(table).parent / row["file"]))
 
 
-def build_pngs(table, out):
+def build_pngs(table, out, count):
     from PIL import Image
 
     Path(out).mkdir()
-    for number, row in enumerate(read_rows(table)):
+    for number, row in enumerate(read_rows(table)[: int(count)]):
         pixels = (255 * read_image(table, row)).astype(np.uint8)
         Image.fromarray(pixels).save(Path(out, f"{number}.png"))
+
+
+def repack_pictures(table, out, count):
+    """Decode each picture, and keep its pixels without loss, at the quickest setting."""
+    from PIL import Image
+
+    Path(out).mkdir()
+    for number, row in enumerate(read_rows(table)[: int(count)]):
+        with Image.open(Path(table).parent / row["file"]) as picture:
+            picture.save(Path(out, f"{number}.png"), compress_level=1)
 
 
 def cut_mosaic(table, mosaic):
