@@ -80,7 +80,7 @@ def save_checkpoint(path: Path, network: keras.Model, history: History) -> None:
 
 
 def restore_checkpoint(path: Path, network: keras.Model) -> History:
-    """Load the state into `network` and its built optimiser, and give the history so far, if there is one."""
+    """Load the state into `network` and its built optimiser, and give any history so far."""
     if not path.exists():
         return []
     state = _state(network)
