@@ -21,9 +21,9 @@ _PACKED = (*PICTURE_SUFFIXES, ".gz", ".fz")
 
 
 def effort(location: Location) -> int:
-    """A compressed image takes about as long to read as five plain ones."""
+    """A compressed image takes about twice as long as a plain one."""
     is_packed = not isinstance(location, str) and location[0].file.suffix.lower() in _PACKED
-    return 5 if is_packed else 1
+    return 2 if is_packed else 1
 
 
 def colour_share(located: Sequence[tuple[Source, Location]]) -> float:

@@ -9,8 +9,10 @@ import pytest
 from astropy.coordinates import BarycentricMeanEcliptic, SkyCoord
 from astropy.io import fits
 from astropy.table import Table
+from astropy.wcs import WCS
 
 from tests.helpers import cutout_of, galaxy
+from tfrecords_builder.cutouts.formats.sky_grid import SkyGrid
 from tfrecords_builder.cutouts.opening import open_image
 
 IMAGE = galaxy(side=40, size=20)
@@ -211,3 +213,20 @@ def test_a_position_without_a_scale(tmp_path, placeholder):
     assert (cutout.ra, cutout.dec) == (RA, DEC) and np.isnan(cutout.pixel_scale)
     catalogued = cutout_of(path, ra=RA + 0.001, dec=DEC)
     np.testing.assert_array_equal(catalogued.pixels[..., 0], IMAGE)
+
+
+@pytest.mark.parametrize("projection", ["TAN", "SIN"])
+@pytest.mark.parametrize("frame", [{}, {"EQUINOX": 2000.0}, {"RADESYS": "FK5"}])
+@pytest.mark.parametrize(
+    "scale",
+    [
+        {"CDELT1": -5e-4, "CDELT2": 5e-4},
+        {"CD1_1": -4e-4, "CD1_2": 3e-4, "CD2_1": 3e-4, "CD2_2": 4e-4},
+    ],
+)
+def test_a_plain_grid_is_the_one_that_astropy_parses(projection, frame, scale):
+    cards = {"CTYPE1": f"RA---{projection}", "CTYPE2": f"DEC--{projection}", **frame, **scale}
+    cards |= {"CRVAL1": 359.9, "CRVAL2": -71, "CRPIX1": 900, "CRPIX2": -300.5}
+    expected = WCS(fits.Header(cards)).pixel_to_world([0, 140], [30, 99]).icrs
+    found = SkyGrid(cards, (1, 2), (150, 150)).position_at([0, 140], [30, 99])
+    np.testing.assert_allclose(found, [expected.ra.deg, expected.dec.deg], atol=1e-10, rtol=0)

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 _SKY_AXIS = re.compile(r"RA(--|$)|DEC(-|$)|.LON|.LAT")
 _SCALE_CARD = re.compile(r"CD\d+_\d+$|CD00\d00\d$")
 _NEEDS_WCSLIB = re.compile(r"(CD|PC)\d|PV\d|[AB]_ORDER")
-_WCS_CARD = re.compile(r"C(TYPE|RVAL|RPIX|DELT|ROTA|UNIT)|(CD|PC|PV)\d|[AB]_|RADE|EQUINOX|L..POLE")
+_WCS_CARD = re.compile(
+    r"C(TYPE|RVAL|RPIX|DELT|ROTA|UNIT)|(CD|PC|PV)\d|[AB]_|RADE|EQUINOX|EPOCH|L..POLE|D[PQ]\d|PROJP"
+)
+_PLAIN_CARD = re.compile(r"C(TYPE|RVAL|RPIX|DELT|UNIT)[1-4]|CD[12]_[12]|RADESYS|EQUINOX")
+_PLAIN_AXES = (("RA---TAN", "DEC--TAN"), ("RA---SIN", "DEC--SIN"))
 _SQUARE_PIXEL_TOLERANCE = 0.05
 _ANGLE_UNIT = re.compile(r"deg|arcsec|arcmin|mas|rad", re.I)  # With any ending, as in DEGREES.
 _LONGEST_TEXT = 68  # In one card.
@@ -97,12 +101,35 @@ class SkyGrid:
 
         try:
             with warnings.catch_warnings(action="ignore"):  # Notes on old keywords that it mends.
-                wcs = WCS(self._standard_header(), naxis=list(self._axes))
+                wcs = self._plain_wcs() or WCS(self._standard_header(), naxis=list(self._axes))
                 wcs.wcs.set()
                 return wcs
         except (ValueError, KeyError, MemoryError) as error:
             cause = str(error).strip().splitlines()[-1]
             raise UnusableImage(f"its WCS is invalid ({cause})") from None
+
+    def _plain_wcs(self) -> WCS | None:
+        """The commonest kinds, set directly. Parsing a header would double the cost of a read."""
+        from astropy.wcs import WCS
+
+        header, cards = self._header, self.cards
+        is_plain = self._axes == (1, 2) and self._pair("CTYPE") in _PLAIN_AXES and self._is_j2000
+        is_whole = self._has_scale and self.has_position and None not in cards.values()
+        in_degrees = self._pair("CUNIT", "deg") == ("deg", "deg")
+        if not (is_plain and is_whole and in_degrees and all(map(_PLAIN_CARD.fullmatch, cards))):
+            return None
+        wcs = WCS(naxis=2)
+        wcs.wcs.ctype, wcs.wcs.crval = self._pair("CTYPE"), self._pair("CRVAL")
+        wcs.wcs.crpix = self._pair("CRPIX", 0)
+        wcs.wcs.radesys, wcs.wcs.equinox = (
+            header.get("RADESYS", ""),
+            header.get("EQUINOX", math.nan),
+        )
+        if any(map(_SCALE_CARD.match, cards)):
+            wcs.wcs.cd = [self._pair("CD1_", 0), self._pair("CD2_", 0)]
+        else:
+            wcs.wcs.cdelt = self._pair("CDELT", 1)
+        return wcs
 
     def _standard_header(self) -> fits.Header:
         """The header written afresh, since wcslib silently misreads cards that astropy reads."""
