@@ -6,6 +6,7 @@ from itertools import repeat
 import numpy as np
 
 from tfrecords_builder.cutouts.blanks import with_true_blanks
+from tfrecords_builder.imaging.centring import with_even_sides
 from tfrecords_builder.imaging.framing import SourceImage
 from tfrecords_builder.records.reader import Records
 from tfrecords_builder.util.errors import InputError
@@ -35,6 +36,7 @@ def describe_arrays(
                 f"an image has the shape {image.shape}; give a list or array of images, each "
                 "(height, width) or (height, width, 1 or 3), even for one source"
             )
+        image = with_even_sides(image)
         if image.shape[2] == 1:
             image = with_true_blanks(np.asarray(image, np.float32))
         yield SourceImage(image, level, pixel_scale, (beam, beam))

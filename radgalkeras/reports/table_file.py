@@ -89,7 +89,7 @@ def _telling_rows(parts: Iterable[Table]) -> Table:
         rows = {0}
         for column in table.itercols():
             if np.any(mask := getattr(column, "mask", False)):
-                rows.add(int(np.nonzero(mask)[0][0]))
+                rows.add(int(np.argwhere(mask)[0, 0]))
             if is_text(column):
                 row_of = {text: row for row, text in enumerate(cells.exact_texts(column))}
                 odd = list(filter(_AWKWARD_ANYWHERE.search, row_of))

@@ -43,7 +43,7 @@ def export(
 
     def with_channels(image: tf.Tensor) -> tf.Tensor:
         images = tf.reshape(image, tf.concat([tf.shape(image)[:3], [card.channels]], 0))
-        return tf.ensure_shape(images, (None, None, None, card.channels))
+        return graph_images.centred(tf.ensure_shape(images, (None, None, None, card.channels)))
 
     def answer_unscaled(images: tf.Tensor, codes: tf.Tensor = 0) -> dict[str, tf.Tensor]:
         squares, noise = graph_images.level(graph_images.fit_square(images, framing.side))
@@ -67,7 +67,7 @@ def export(
 
     def serve_encoded(image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
         def decode(file: tf.Tensor) -> tf.Tensor:
-            upright = graph_images.decode(file)[None, ::-1]
+            upright = graph_images.centred(graph_images.decode(file)[None, ::-1])
             return graph_images.fit_square(upright, framing.side)[0]
 
         square = tf.TensorSpec((framing.side, framing.side, 3))

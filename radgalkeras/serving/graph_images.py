@@ -9,6 +9,7 @@ from keras import ops
 
 from radgalkeras.datasets.image_stream import decode_picture
 from tfrecords_builder.imaging import preprocessing
+from tfrecords_builder.imaging.centring import with_even_sides
 from tfrecords_builder.imaging.framing import Framing, rescale
 
 _DEEP_LEVELS_A_LEVEL = 65535 / 255
@@ -21,6 +22,11 @@ def decode(file: tf.Tensor) -> tf.Tensor:
         return tf.cast(tf.io.decode_png(file, 3, tf.uint16), tf.float32) / _DEEP_LEVELS_A_LEVEL
 
     return tf.cond(tf.io.is_jpeg(file), lambda: decode_picture(file, 3), decode_png)
+
+
+def centred(images: tf.Tensor) -> tf.Tensor:
+    """`with_even_sides`, with the shape that later steps need to know."""
+    return tf.ensure_shape(with_even_sides(images, ops), (None, None, None, images.shape[-1]))
 
 
 def fit_square(images: tf.Tensor, side: int) -> tf.Tensor:
@@ -36,9 +42,8 @@ def frame(images: tf.Tensor, steps: tf.Tensor, framing: Framing) -> tuple[tf.Ten
     def frame_one(image_and_step: tuple[tf.Tensor, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         image, step = image_and_step
         needed = tf.cast(framing.side_for_step(step, ops), tf.int32)
-        # Padding a small image far out would be wasted work. An even side keeps its centre.
-        longest = tf.reduce_max(tf.shape(image)[:2])
-        needed = tf.minimum(needed, longest + longest % 2)
+        # Padding a small image far out would be wasted work.
+        needed = tf.minimum(needed, tf.reduce_max(tf.shape(image)[:2]))
         levelled, own_noise = level(preprocessing.crop_centre(image[None], needed, xp=ops))
         planes = rescale(tf.transpose(levelled, (0, 3, 1, 2)), step, side, ops)
         square = tf.transpose(planes, (0, 2, 3, 1))

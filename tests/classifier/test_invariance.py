@@ -71,3 +71,17 @@ def test_sharing_work_between_turns_gives_the_mean_over_all_eight_orientations(i
     expected = np.mean([radio.network(view(each)) for each in turned], axis=0)
     for each in turned:
         np.testing.assert_allclose(radio.run_network(view(each))[0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(85, 85), (120, 149), (149, 149)])
+def test_flips_and_turns_of_an_image_with_an_odd_side_change_nothing(images, shape, tmp_path):
+    radio, (top, left) = rg.load_classifier("radio"), (150 - np.array(shape)) // 2
+    image = images[0][top : top + shape[0], left : left + shape[1]]
+    turned = [np.rot90(each, turns) for each in (image, image[::-1]) for turns in range(4)]
+    found = radio.classify(turned, **FIRST).probabilities
+    np.testing.assert_allclose(found, found[[0] * 8], atol=1e-5)
+
+    files = [tmp_path / f"{number}.fits" for number in range(8)]
+    for file, each in zip(files, turned, strict=True):
+        fits.writeto(file, each)
+    np.testing.assert_allclose(rg.predict(radio, files, **FIRST)["p_FRI"], found[:, 0], atol=1e-5)

@@ -20,7 +20,7 @@ from tfrecords_builder.cutouts.opening import (  # noqa: F401
     is_picture,
     open_image,
 )
-from tfrecords_builder.imaging import preprocessing
+from tfrecords_builder.imaging import centring, preprocessing
 from tfrecords_builder.imaging.cutout import BLANK, BLANK_CENTRE, Cutout
 from tfrecords_builder.imaging.framing import Framing
 from tfrecords_builder.imaging.source import Source
@@ -133,7 +133,8 @@ def _read(source: Source, place: Place, side: int | Framing, mosaics: OpenMosaic
 def _cutout(source: Source, place: Place, image: SkyImage, side: int | Framing) -> Cutout:
     pixel = _stated_pixel(place.pixel, image) if place.pixel else source_pixel(source, image)
     side = side_to_read(side, source, image.pixel_scale, image.beam)
-    pixels = np.atleast_3d(_cut(image, pixel, side))
+    shift = (0, 0) if pixel or side % 2 else _shift_to_light(image)
+    pixels = np.atleast_3d(_cut(image, pixel, side, shift))
     if not image.is_picture:
         pixels = with_true_blanks(pixels)
     if preprocessing.is_blank(pixels):
@@ -152,7 +153,8 @@ def _cutout(source: Source, place: Place, image: SkyImage, side: int | Framing) 
         survey=image.survey,
         unit=image.unit,
         file=place.file,
-        packed=None if pixel else image.packed,
+        packed=None if pixel or any(shift) else image.packed,
+        shift=shift,
     )
 
 
@@ -194,11 +196,22 @@ def is_inside(x: Any, y: Any, shape: tuple[int, ...]) -> Any:
     return (x >= -0.5) & (x < shape[1] - 0.5) & (y >= -0.5) & (y < shape[0] - 0.5)
 
 
-def _cut(image: SkyImage, pixel: tuple[float, float] | None, side: int) -> np.ndarray:
+def _shift_to_light(image: SkyImage) -> tuple[int, int]:
+    """The rows and columns by which to move a central square, to centre it as `centring` does."""
+    height, width = image.shape[:2]
+    if not (height % 2 or width % 2):
+        return 0, 0
+    down, across = centring.leanings(np.atleast_3d(image[centring.middle(height, width)]))
+    return height % 2 * down.item(), width % 2 * across.item()
+
+
+def _cut(
+    image: SkyImage, pixel: tuple[float, float] | None, side: int, shift: tuple[int, int]
+) -> np.ndarray:
     """The square that `Cutout2D(mode="partial")` gives, less any frame that is blank all round."""
     height, width = image.shape[:2]
     x, y = pixel or ((width - 1) / 2, (height - 1) / 2)
-    top, left = math.ceil(y - side / 2), math.ceil(x - side / 2)
+    top, left = math.ceil(y - side / 2) + shift[0], math.ceil(x - side / 2) + shift[1]
     frame = max(0, min(-top, -left, top + side - height, left + side - width))
     return preprocessing.window(image, top + frame, left + frame, side - 2 * frame)
 

@@ -40,9 +40,15 @@ class Cutout(NamedTuple):
     is_noiseless: bool = False  # If so, `noise` is still to be added.
     file: Path | None = None  # The one that it was cut from.
     packed: PackedPicture | None = None  # A picture that has `pixels` at its centre.
+    shift: tuple[int, int] = (0, 0)  # The rows and columns by which `centring` moved it.
 
     @property
     def digest(self) -> int:
         """A hash of the central pixels, the same whatever margin was kept around them."""
-        centre = preprocessing.fit_square(self.pixels, preprocessing.PAPER_FIELD)
+        side = preprocessing.PAPER_FIELD
+        if any(self.shift):  # Models hold the hashes of squares that were never moved.
+            top, left = ((len(self.pixels) - side) // 2 - moved for moved in self.shift)
+            centre = preprocessing.window(self.pixels, top, left, side)
+        else:
+            centre = preprocessing.fit_square(self.pixels, side)
         return int.from_bytes(hashlib.sha256(centre.tobytes()).digest()[:8])

@@ -126,7 +126,7 @@ def _spool_chunk(chunk: _Chunk) -> np.ndarray:
             if not isinstance(cutout, str):
                 # Before matching, which leaves it the same galaxy.
                 centres[number] = preprocessing.fit_square(cutout.pixels, fingerprint.SIDE)
-                row["digest"] = cutout._replace(pixels=centres[number]).digest
+                row["digest"] = cutout.digest
                 if encoding.target:
                     cutout = match(cutout, encoding.target, encoding.side)
             if isinstance(cutout, str):
