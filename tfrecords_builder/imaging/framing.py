@@ -5,6 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.noise_beam import measure_beam
@@ -209,24 +210,33 @@ def rescale(planes: Array, step: Array, side: int, xp: Any = np) -> Array:
     Each is a weighted mean, so brightness per beam is kept. One that is mostly blank is NaN.
     `step` is `(..., 1, 1)`. With a step of 1 this is `fit_square`.
     """
+    *_, height, width = xp.shape(planes)
+
+    def averaged(values: Array) -> Array:
+        if xp is np and np.ndim(step) == 0:
+            down, across = (_sparse_weights(n, float(step), side) for n in (height, width))
+            means = [(across @ (down @ each).T).T for each in values.reshape(-1, height, width)]
+            return np.reshape(means, (*values.shape[:-2], side, side))
+        down, across = (_weights(length, step, side, xp) for length in (height, width))
+        return xp.matmul(xp.matmul(down, values), xp.swapaxes(across, -1, -2))
+
+    is_known = xp.isfinite(planes)
+    total, covered = (
+        averaged(xp.where(is_known, planes, 0.0)),
+        averaged(xp.array(is_known, "float32")),
+    )
+    return xp.where(covered > 0.5, total / xp.maximum(covered, 0.5), np.nan)
+
+
+def _weights(length: Array, step: Array, side: int, xp: Any = np) -> Array:
+    """Each old pixel's share in each new one, along one axis: `(..., side, length)`."""
     radius = xp.maximum(step, 1.0)
     new = (np.arange(side, dtype=np.float32)[:, None] - (side - 1) / 2) * step
+    old = xp.arange(length, dtype="float32") - (xp.array(length // 2, "float32") - 0.5)
+    return xp.maximum(1 - xp.abs(new - old) / radius, 0.0) / radius
 
-    def weights(length: Array) -> Array:
-        old = xp.arange(length, dtype="float32") - (xp.array(length // 2, "float32") - 0.5)
-        return xp.maximum(1 - xp.abs(new - old) / radius, 0.0) / radius
 
-    *_, height, width = xp.shape(planes)
-    down, across = weights(height), xp.swapaxes(weights(width), -1, -2)
-    is_known = xp.isfinite(planes)
-    if xp is np and is_known.all():  # Half the work.
-        total, covered = (
-            down @ planes @ across,
-            down.sum(-1)[..., None] * across.sum(-2)[..., None, :],
-        )
-    else:
-        total, covered = (
-            xp.matmul(xp.matmul(down, xp.where(is_known, values, 0.0)), across)
-            for values in (planes, np.float32(1))
-        )
-    return xp.where(covered > 0.5, total / xp.maximum(covered, 0.5), np.nan)
+@functools.lru_cache
+def _sparse_weights(length: int, step: float, side: int) -> csr_array:
+    """Only a few in each row are not zero, so this takes a tenth of the arithmetic."""
+    return csr_array(_weights(length, np.float32(step), side))
