@@ -158,10 +158,10 @@ def predict_mosaic(work):
     yield (
         "predict radio from a mosaic, whole command, sources",
         [
-            radio("extended sources", 16_000, 0.0),
-            radio("the same with --no-measure", 24_000, 0.0, "--no-measure"),
-            radio("nine in ten compact", 24_000, 0.9),
-            plain("Cutout2D and plain Keras", "predict_mosaic", 2_500, "{out}"),
+            radio("extended sources", 14_000, 0.0),
+            radio("the same with --no-measure", 20_000, 0.0, "--no-measure"),
+            radio("nine in ten compact", 20_000, 0.9),
+            plain("Cutout2D and plain Keras", "predict_mosaic", 2_000, "{out}"),
             plain("only Cutout2D and sigma_clipped_stats", "cut_mosaic", 5_000),
         ],
     )
@@ -184,7 +184,7 @@ def predict_rows(work):
         command = "predict", "radio", table, "--mosaic", image, "--out", "{out}.csv"
         return ours(*command, name=f"{count:,} rows")
 
-    yield "predict on a long catalogue, whole command", [rows(150_000), rows(600_000)]
+    yield "predict on a long catalogue, whole command", [rows(100_000), rows(400_000)]
 
 
 def few_labels(work):

@@ -6,6 +6,7 @@ from astropy.io import fits
 from PIL import Image
 
 from tests.helpers import cutout_of, galaxy, write_fits
+from tfrecords_builder.imaging.preprocessing import fit_square
 from tfrecords_builder.imaging.simulate import NOISE, sky_header
 from tfrecords_builder.util import limits
 
@@ -158,3 +159,12 @@ def test_real_odd_files(real_data):
         np.testing.assert_array_equal(
             cutout.pixels[..., 0], whole[top : top + 10, left : left + 10]
         )
+
+
+@pytest.mark.parametrize("side", [85, 301])
+def test_moving_an_odd_image_towards_its_light_keeps_its_digest(tmp_path, side):
+    pixels = np.random.default_rng(0).standard_normal((side, side), np.float32)
+    pixels[side // 2 + 2, side // 2 + 2] = 1000
+    cutout = cutout_of(write_fits(tmp_path / "a.fits", pixels))
+    unmoved = cutout._replace(pixels=fit_square(pixels[..., None], 214), shift=(0, 0))
+    assert cutout.shift == (1, 1) and cutout.digest == unmoved.digest
