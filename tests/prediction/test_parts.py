@@ -125,3 +125,15 @@ def test_memory_does_not_grow_with_the_rows(first, in_parts, tmp_path):
     in_parts(500)
     few = peak(2000)
     assert peak(8000) - few < 6000 * 100  # Bytes. A row that is held takes over a thousand.
+
+
+def test_gaps_that_fall_in_only_some_parts_change_no_column(first, in_parts, tmp_path):
+    cells = {"remark": "abc", "count": 3, "seen": True, "date": pandas.Timestamp("2020-01-01")}
+    columns = {name: [None] * 12 + [cell] * 22 + [None] for name, cell in cells.items()}
+    frame = pandas.DataFrame({"ra": 100.0, "dec": 1.0} | columns).convert_dtypes()
+    frame.to_parquet(table := tmp_path / "t.parquet")
+    mosaic = write_fits(tmp_path / "m.fits")
+    rg.predict(first, table, tmp_path / "whole.csv", mosaic=mosaic)
+    in_parts()
+    assert len(rg.predict(first, table, tmp_path / "parts.csv", mosaic=mosaic)) == 35
+    assert (tmp_path / "parts.csv").read_text() == (tmp_path / "whole.csv").read_text()

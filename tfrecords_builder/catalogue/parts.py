@@ -106,17 +106,18 @@ class _Long:
         ra_unit: str | None,
     ) -> None:
         self._name, self._shelf = name, shelf
-        # Parts may differ: a column with no name is kept only where it is filled.
+        # Parts may differ: gaps can change a type, and an empty column with no name is dropped.
         kinds, lengths = {}, []
 
         def keep(part: Table) -> None:
             shelf.append(part)
-            kinds[tuple(part.colnames)] = part[:0].copy()
+            types = (getattr(column, "dtype", np.dtype(object)).kind for column in part.itercols())
+            kinds[*part.colnames, *types] = part[:0].copy()
             lengths.append(len(part))
 
         with naming_input(name):
             read_table_parts(Path(name), chosen, keep)
-        self.kinds = list(kinds.values())
+        self.kinds = sorted(kinds.values(), key=lambda kind: -len(kind.columns))
         step = len(lengths)
         firsts = np.cumsum([0, *lengths[:-1]]).tolist()
         picks = [

@@ -6,7 +6,17 @@ import tempfile
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+from astropy.utils.masked import Masked
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """Left to themselves, astropy's masked times and quantities would lose their masks."""
+        return (
+            (Masked, (value.unmasked, value.mask)) if isinstance(value, Masked) else NotImplemented
+        )
 
 
 class Shelf[Item]:
@@ -30,7 +40,7 @@ class Shelf[Item]:
             self._first.append(item)
             return
         self._starts.append(self._file.seek(0, io.SEEK_END))
-        pickle.dump(item, self._file)
+        _Pickler(self._file).dump(item)
 
     def __len__(self) -> int:
         return len(self._first) + len(self._starts)

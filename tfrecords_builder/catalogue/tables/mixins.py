@@ -47,9 +47,10 @@ def stacked(tables: list[Table]) -> Table:
 
 def _without_sky_coordinates(table: Table) -> Table:
     """A `SkyCoord` cannot have gaps, which it would get under a table that lacks it."""
-    times = {name: column for name, column in table.columns.items() if hasattr(column, "jd")}
     plain = plain_columns(table)
-    plain.update(times)
+    for place, (name, column) in enumerate(table.columns.items()):
+        if hasattr(column, "jd"):  # A time.
+            plain.add_column(column, min(place, len(plain.columns)), name, copy=False)
     return plain
 
 
