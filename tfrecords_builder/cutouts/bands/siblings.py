@@ -71,7 +71,8 @@ def _without(word: re.Match[str]) -> str:
 
 def one_for_each_image(files: Iterable[Path]) -> list[Path]:
     """The files in their order, with one in place of all the bands of an image."""
-    kept, seen = [], set()
+    kept: list[Path] = []
+    seen: set[Path] = set()
     for file in files:
         if file in seen:
             continue
