@@ -26,7 +26,10 @@ class Orientations:
     def run(self, views: Array) -> list[Array]:
         """The probabilities and embeddings of a batch of views, as the mean over orientations."""
         if not self.average:
-            return list(self._network(views, training=False))
+            # oneDNN convolves a batch of one a hundred times as slowly, so that gets a spare.
+            count = ops.shape(views)[0]
+            views = ops.concatenate([views, views[: ops.maximum(2 - count, 0)]])
+            return [each[:count] for each in self._network(views, training=False)]
         if self.polar:
             # To a network that wraps around in angle, a half turn changes nothing.
             start, rest = _split_at_turn(self._network)
