@@ -51,7 +51,8 @@ def tiled_survey(work, count):
 
 def clipped_array(work, table):
     """The file of a table's images as the paper's network sees them."""
-    np.save(path := work / "clipped.npy", records(work, table).arrays()[0][:600])
+    images, _ = rg.load_records(records(work, table)).arrays()
+    np.save(path := work / "clipped.npy", images[:600])
     return path
 
 
