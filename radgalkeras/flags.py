@@ -27,6 +27,8 @@ class Flag(enum.IntFlag):
     NO_IMAGE = enum.auto()
     ASSUMED_SCALE = enum.auto()
     SMOOTH = enum.auto()
+    TOO_COARSE = enum.auto()
+    CUT_OFF = enum.auto()
 
 
 # These withhold the class. Only the first that applies is told, since it explains the rest.
@@ -40,6 +42,8 @@ REASONS = {
     Flag.NO_EMISSION: "no emission above the noise",
     Flag.UNRESOLVED: "unresolved",
     Flag.SMOOTH: "smooth, with no jets or lobes",
+    Flag.TOO_COARSE: "no galaxy at the centre, or too few pixels across it",
+    Flag.CUT_OFF: "the galaxy runs off the picture",
 }
 # These keep the class, and all that apply are told.
 DOUBTS = {

@@ -62,5 +62,5 @@ def in_batches(
         beam = np.array([image.beam for image in group], np.float32)
         scales = np.array([image.original.pixel_scale for image in group])
         own_beams = np.array([image.original_beam for image in group])
-        codes = np.array([flagging.of_images(image.pixels) for image in group])
+        codes = np.array([flagging.of_images(image.pixels) | image.codes for image in group])
         yield Batch(pixels, noise, beam, codes | sampling_flags(card, scales, own_beams))

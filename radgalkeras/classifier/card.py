@@ -9,6 +9,7 @@ from radgalkeras.checks.brightness import fit_brightness_rule
 from radgalkeras.classifier.migrations import FORMAT_VERSION, migrate
 from radgalkeras.classifier.priors import class_shares
 from radgalkeras.classifier.provenance import Seen
+from radgalkeras.classifier.size_framing import SizeFraming
 from radgalkeras.datasets.partial_labels import allowed_classes, distinct_classes
 from radgalkeras.views.views import Views
 from tfrecords_builder.imaging.framing import Framing
@@ -39,6 +40,7 @@ class Card:
     shares: list[float]
     prior: list[float]
     by_beam: bool = False
+    by_size: bool = False
     population: list[float] | None = None
     temperature: float | None = None
     own_flags: list[str] = dataclasses.field(default_factory=list)
@@ -49,11 +51,13 @@ class Card:
     def of(cls, views: Views, train: Records, by_beam: bool = False, **others: Any) -> Self:
         """The card of a network that learnt from these `views` of `train`.
 
-        A model that is framed `by_beam` belongs to no survey. `others` are the remaining fields.
+        A model that is framed by beam or by size belongs to no survey. `others` are the remaining
+        fields.
         """
         manifest = train.manifest
         classes = distinct_classes(manifest.classes)
         first_allowed = allowed_classes(manifest.classes, classes).argmax(axis=1)
+        any_survey = by_beam or views.by_size
         return cls(
             classes=classes,
             size=views.size,
@@ -62,10 +66,11 @@ class Card:
             polar=views.polar,
             channels=manifest.channels,
             pixels=manifest.pixels,
-            survey=None if by_beam else manifest.survey,
-            pixel_scale=None if by_beam else manifest.pixel_scale,
-            beam=None if by_beam else manifest.beam,
+            survey=None if any_survey else manifest.survey,
+            pixel_scale=None if any_survey else manifest.pixel_scale,
+            beam=None if any_survey else manifest.beam,
             by_beam=by_beam,
+            by_size=views.by_size,
             shares=class_shares(train).tolist(),
             brightness_rule=fit_brightness_rule(train.sample(FITTING_SAMPLE), first_allowed),
             **others,
@@ -80,6 +85,8 @@ class Card:
     @property
     def framing(self) -> Framing:
         """What brings an image onto the model's pixels."""
+        if self.by_size:
+            return SizeFraming(self.field, self.field)
         # The margin beyond the field is for measuring noise, which a colour picture has lost.
         side = self.side if self.channels == 1 else self.field
         return Framing(side, self.field, self.pixel_scale, self.beam_pixels, self.by_beam)

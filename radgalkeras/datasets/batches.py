@@ -77,7 +77,7 @@ def make_dataset(
         def view(images: tf.Tensor, noise: tf.Tensor, labels: tf.Tensor) -> tuple[tf.Tensor, ...]:
             return upright_views(preprocessing.clip(images, noise, ops), views), labels
 
-        batches = images_in_order(records, views.reach).batch(batch_size)
+        batches = images_in_order(records, views).batch(batch_size)
         batches = batches.map(view, tf.data.AUTOTUNE)
     else:
         batches = _augmented(records, views, batch_size, seed, steps)

@@ -8,10 +8,12 @@ from radgalkeras.views.views import Views
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.surveys import beam_in_pixels
 from tfrecords_builder.records.reader import Records
+from tfrecords_builder.util.errors import InputError
 
 _SAMPLE = 500
 _ENCLOSED_SHARE = 0.95
 _SMALLEST_FIELD = 16
+_PIXELS_A_CELL = 3  # Of views by size, whose pixels are ours to choose.
 # Outer rings cost little, and radio galaxies differ far more in size than optical ones.
 _POLAR_MARGINS = {1: 2.0, 3: 1.2}
 
@@ -33,6 +35,10 @@ def fit_views(views: Views, records: Records) -> Views:
     if views.light.needs_beam:
         beam = beam_in_pixels(records.manifest.beam, records.manifest.pixel_scale)
         views = dataclasses.replace(views, light=dataclasses.replace(views.light, beam=beam))
+    if views.by_size:
+        if records.manifest.channels == 1:
+            raise InputError("views `by_size` are for colour pictures, and these records are grey")
+        return dataclasses.replace(views, field=views.field or _PIXELS_A_CELL * views.size)
     field = views.field or _usual_field(records, views.polar)
     # A cutout is centred only to the nearest pixel, which a narrow field would magnify.
     shift = views.shift and max(views.shift, 1 / field)

@@ -7,8 +7,10 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from radgalkeras.views.galaxy_size import find_galaxy, frame_galaxy
 from radgalkeras.views.views import Views, shrink
 from tfrecords_builder.imaging import matching, preprocessing
+from tfrecords_builder.imaging.preprocessing import Array
 from tfrecords_builder.records.reader import Records
 
 _CACHE_BYTES = 1_200_000_000
@@ -22,12 +24,15 @@ _FEATURES = {
 }
 
 
-def images_in_order(records: Records, side: int) -> tf.data.Dataset:
-    """Each source's central square, noise and label, in the order of the selection."""
+def images_in_order(records: Records, views: Views) -> tf.data.Dataset:
+    """What `views` reach of each source, its noise and its label, in the order of the selection."""
+    side = views.reach
 
     def sources() -> Iterator[tuple[np.ndarray, float, int]]:
-        known = records.iter_levelled(), records.clip_noise, records.labels
-        for image, noise, label in zip(*known, strict=True):
+        images = records.iter_whole_images() if views.by_size else records.iter_levelled()
+        for image, noise, label in zip(images, records.clip_noise, records.labels, strict=True):
+            if views.by_size:
+                image = _by_size(image.astype(np.float32), views, np)
             yield np.nan_to_num(preprocessing.fit_square(image, side, 0)), noise, label
 
     shape = (side, side, records.manifest.channels)
@@ -46,14 +51,14 @@ class ImageStream:
     """
 
     def __init__(self, records: Records, views: Views, seed: int) -> None:
-        self._records, self._seed = records, seed
+        self._records, self._views, self._seed = records, views, seed
         places = np.stack([records.index["shard"], records.index["row"]], axis=1)
         _, self._first, self._repeats = np.unique(
             places, axis=0, return_index=True, return_counts=True
         )
         self._distinct = records[self._first]
         channels = records.manifest.channels
-        self._side = min(views.reach, records.manifest.side)
+        self._side = views.reach if views.by_size else min(views.reach, records.manifest.side)
         self.shrunk = views.block(channels) if channels == 3 else None
         each = channels * self._side**2 * (1 / self.shrunk**2 if self.shrunk else 4)
         self._is_held = len(self._distinct) * each <= _CACHE_BYTES
@@ -108,7 +113,10 @@ class ImageStream:
                 lambda: _stored_square(image, tf.cast(features["side"], tf.int32)),
                 lambda: image,
             )
-        image = tf.image.resize_with_crop_or_pad(image, side, side)
+        if self._views.by_size:
+            image = _by_size(image, self._views, ops)
+        else:
+            image = tf.image.resize_with_crop_or_pad(image, side, side)
         image = tf.ensure_shape(image, (side, side, manifest.channels))
         if self.shrunk:
             return tf.cast(shrink(image[None], self.shrunk)[0] + 0.5, tf.uint8)
@@ -126,6 +134,10 @@ class ImageStream:
 
         seeds = tf.data.Dataset.random(self._seed, rerandomize_each_iteration=True)
         return tf.data.Dataset.zip(sources, seeds).map(observe)
+
+
+def _by_size(picture: Array, views: Views, xp: Any) -> Array:
+    return frame_galaxy(picture, find_galaxy(picture, xp), views.fixed_field, views.reach, xp)
 
 
 def _selected(path: tf.Tensor, sources: tf.Tensor) -> tf.data.Dataset:

@@ -13,9 +13,11 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from radgalkeras.classifier.card import Card
 from radgalkeras.classifier.classifier import Classifier, load_classifier
+from radgalkeras.classifier.size_framing import SizeFraming
 from radgalkeras.classifier.survey_gap import sampling_flags
 from radgalkeras.flags import DOUBTS, REASONS, WITHHOLDING, flag_text
 from radgalkeras.serving import graph_images
+from radgalkeras.views.galaxy_size import WIDEST_PICTURE
 from tfrecords_builder.util.atomic import claimed, staged
 from tfrecords_builder.util.paths import PathArg
 
@@ -46,6 +48,9 @@ def export(
         return graph_images.centred(tf.ensure_shape(images, (None, None, None, card.channels)))
 
     def answer_unscaled(images: tf.Tensor, codes: tf.Tensor = 0) -> dict[str, tf.Tensor]:
+        if isinstance(framing, SizeFraming):
+            images, of_framing = graph_images.frame_by_size(images, framing)
+            codes |= of_framing
         squares, noise = graph_images.level(graph_images.fit_square(images, framing.side))
         beam = tf.fill((tf.shape(images)[0], 2), card.beam_pixels)
         return _answer(classifier, squares, noise, beam, codes)
@@ -56,6 +61,8 @@ def export(
     def serve_scaled(
         image: tf.Tensor, pixel_scale: tf.Tensor, beam: tf.Tensor
     ) -> dict[str, tf.Tensor]:
+        if card.by_size:
+            return serve(image)
         axes = tf.reshape(beam, (tf.shape(pixel_scale)[0], -1))
         axes = tf.stack([axes[:, 0], axes[:, -1]], axis=1)
         own_beam = framing.beam_in_image(pixel_scale[:, None], axes, ops)
@@ -66,11 +73,13 @@ def export(
         return _answer(classifier, squares, noise, beam, codes)
 
     def serve_encoded(image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
+        side = WIDEST_PICTURE if card.by_size else framing.side
+
         def decode(file: tf.Tensor) -> tf.Tensor:
             upright = graph_images.centred(graph_images.decode(file)[None, ::-1])
-            return graph_images.fit_square(upright, framing.side)[0]
+            return graph_images.fit_square(upright, side)[0]
 
-        square = tf.TensorSpec((framing.side, framing.side, 3))
+        square = tf.TensorSpec((side, side, 3))
         images = tf.map_fn(decode, image_bytes, fn_output_signature=square)
         # A picture states no beam or pixel scale, so it is flagged as `predict` would flag it.
         assumed = int(sampling_flags(card, np.float64(np.nan), np.full(2, np.nan)))

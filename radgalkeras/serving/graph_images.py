@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from radgalkeras.classifier.size_framing import SizeFraming
 from radgalkeras.datasets.image_stream import decode_picture
 from tfrecords_builder.imaging import preprocessing
 from tfrecords_builder.imaging.centring import with_even_sides
@@ -54,6 +55,17 @@ def frame(images: tf.Tensor, steps: tf.Tensor, framing: Framing) -> tuple[tf.Ten
     outputs = tf.TensorSpec((side, side, channels)), tf.TensorSpec(())
     squares, noise = tf.map_fn(frame_one, (images, steps), fn_output_signature=outputs)
     return tf.ensure_shape(squares, (None, side, side, channels)), noise
+
+
+def frame_by_size(pictures: tf.Tensor, framing: SizeFraming) -> tuple[tf.Tensor, tf.Tensor]:
+    """The pixels and the flags that `SizeFraming.frame` gives."""
+    shape = (framing.side, framing.side, pictures.shape[-1])
+    squares, codes = tf.map_fn(
+        lambda picture: framing.frame_picture(picture, ops),
+        pictures,
+        fn_output_signature=(tf.TensorSpec(shape), tf.TensorSpec((), tf.int32)),
+    )
+    return tf.ensure_shape(squares, (None, *shape)), codes
 
 
 def level(images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

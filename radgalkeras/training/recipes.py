@@ -83,7 +83,8 @@ class Recipe:
         """`strong`, on the grid of the weak views and, unless it has its own, their field."""
         weak, strong = self.views, self.strong or self.views
         field, light = strong.field or weak.field, replace(strong.light, beam=weak.light.beam)
-        return replace(strong, size=weak.size, polar=weak.polar, field=field, light=light)
+        grid = replace(strong, size=weak.size, polar=weak.polar, by_size=weak.by_size)
+        return replace(grid, field=field, light=light)
 
     def compile(self, network: keras.Model, steps: int) -> None:
         """Give `network` this recipe's optimiser and loss, for a run of `steps` batches."""
@@ -127,6 +128,7 @@ def _jiang_views(smallest: int, largest: int, shift: int, jitter: float) -> View
 
 
 _RADIO_LIGHT = Light(dim=0.6, neighbours=0.3, crowd=0.2, logarithmic=0.1, gamma=0.15)
+_COLOUR_LIGHT = Light(gamma=0.2, saturation=0.4, tint=0.1)
 _RADIO_STRONG = Views(zoom=0.5, light=Light(dim=1.0, neighbours=0.5, gamma=0.3))
 _TANG = Recipe(
     "paper",
@@ -167,9 +169,7 @@ _RADIO = Recipe(
 )
 _COLOUR = replace(
     _RADIO,
-    views=Views(
-        24, zoom=0.4, shift=0.008, polar=True, light=Light(gamma=0.2, saturation=0.4, tint=0.1)
-    ),
+    views=Views(24, zoom=0.4, shift=0.008, polar=True, light=_COLOUR_LIGHT, by_size=True),
     strong=Views(
         zoom=0.6, shift=0.016, light=Light(gamma=0.3, saturation=0.6, tint=0.15, grain=0.03)
     ),
@@ -240,5 +240,5 @@ def choose_recipe(
         raise InputError("the length must be at least one epoch or step")
     if field is not None:
         strong = recipe.strong and replace(recipe.strong, field=None)
-        recipe = replace(recipe, views=replace(recipe.views, field=field), strong=strong)
+        recipe = replace(recipe, views=replace(recipe.views, field=field, by_size=False), strong=strong)
     return recipe

@@ -35,6 +35,8 @@ class Views:
         shift: The centre moves by up to this share of the field.
         polar: Whether a view is `size` rings by twice as many angles, instead of a square.
         light: The random changes of light.
+        by_size: Whether each colour picture is first resampled, so that its galaxy fills the same
+            share of the field as any other. `field` is then in the new pixels.
     """
 
     size: int = 64
@@ -45,6 +47,7 @@ class Views:
     shift: float = 0.02
     polar: bool = False
     light: Light = UNCHANGED
+    by_size: bool = False
 
     def __post_init__(self) -> None:
         if self.field is not None and (self.field < 2 or self.field % 2):

@@ -51,6 +51,7 @@ class FramedImage(NamedTuple):
         beam: The major and minor FWHM, in these pixels. An unknown beam is the model's.
         original: The image before resampling, levelled, and with its noise.
         original_beam: The beam in the original's pixels, or NaN if it had to be assumed.
+        codes: The bits of any flags that the framing itself raises.
     """
 
     pixels: np.ndarray
@@ -58,6 +59,7 @@ class FramedImage(NamedTuple):
     beam: np.ndarray
     original: SourceImage
     original_beam: np.ndarray
+    codes: int = 0
 
 
 class Framing(NamedTuple):
