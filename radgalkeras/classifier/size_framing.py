@@ -12,8 +12,8 @@ from tfrecords_builder.imaging.preprocessing import Array
 
 _SMALLEST_RADIUS = 4.0  # In the picture's own pixels.
 # As shares of the centre's brightness. Sky may be bright, so the second needs a near edge too.
-_RIM_OF_NO_GALAXY, _RIM_OF_CUT_GALAXY = 0.8, 0.35
-_NEAR_EDGE = 2.5  # In radii.
+_RIM_OF_NO_GALAXY, _RIM_OF_CUT_GALAXY = 0.8, 0.3
+_NEAR_EDGE = 2.25  # In radii.
 
 
 class SizeFraming(Framing):

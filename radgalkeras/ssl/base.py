@@ -44,7 +44,6 @@ class SemiSupervised(keras.Model):
 
     weak_views: ClassVar[int] = 0
     strong_views: ClassVar[int] = 0
-    strong_labelled: ClassVar[bool] = False
     cost: ClassVar[int] = 1  # Views with a gradient for each unlabelled image; it divides `ratio`.
 
     def __init__(
@@ -99,8 +98,11 @@ class SemiSupervised(keras.Model):
         return self.averaged(views["labelled"] if isinstance(views, dict) else views)
 
     def guess(self, views: Array) -> Array:
-        """The live network's probabilities, with no gradient and no change to its statistics."""
-        return ops.stop_gradient(self.network(views, training=False))
+        """The live network's probabilities, with no gradient.
+
+        As in the methods' reference code, they are normalised by their own batch's statistics.
+        """
+        return ops.stop_gradient(self.network(views, training=True))
 
     def learn(self, *parts: Array) -> list[Array]:
         """Probabilities from one joint pass, so that all parts share their batch statistics."""

@@ -8,9 +8,6 @@ from radgalkeras.ssl.fixmatch import THRESHOLD, FixMatch
 from radgalkeras.ssl.ranking import at_ranks, ranked_confidences, sure_share
 from tfrecords_builder.imaging.preprocessing import Array
 
-ENTROPY_GATE = 0.4  # In nats.
-LOSS_GATE = 0.2
-
 
 def dta_thresholds(guesses: Array, counts: np.ndarray, exponent: float, old: Array) -> Array:
     """Equations 8-10. A class with no image, or any class if the largest has none, keeps `old`."""
@@ -25,15 +22,21 @@ def dta_thresholds(guesses: Array, counts: np.ndarray, exponent: float, old: Arr
 
 
 class DTA(FixMatch):
-    """Subclass it to change the two points that the paper leaves open.
+    """Subclass it to change the two points that the paper leaves open, or to take it apart.
 
     Attributes:
         exponent: That of the ratio of label counts in equation 9.
         per_batch: Whether thresholds come from each batch, or from the whole pool's last guesses.
+        aligns: Whether the thresholds move at all.
+        most_entropy: That of a guess that may become a pseudo-label, in nats.
+        opening_loss: Pseudo-labels count once the supervised loss has been under this.
     """
 
     exponent = 1.0
     per_batch = True
+    aligns = True
+    most_entropy = 0.4
+    opening_loss = 0.2
 
     def add_state(self) -> None:
         super().add_state()
@@ -42,6 +45,8 @@ class DTA(FixMatch):
             self.last_guesses = self.state((self.slot_count, len(self.counts)), 0.0)
 
     def observe(self, guesses: Array, slots: Array) -> None:
+        if not self.aligns:
+            return
         old = ops.convert_to_tensor(self.thresholds)
         if self.per_batch:
             new = dta_thresholds(guesses, self.counts, self.exponent, old)
@@ -56,10 +61,10 @@ class DTA(FixMatch):
 
     def select(self, guesses: Array, slots: Array) -> tuple[Array, Array]:
         labels, accepted = super().select(guesses, slots)
-        return labels, accepted & (cross_entropy(guesses, guesses) <= ENTROPY_GATE)
+        return labels, accepted & (cross_entropy(guesses, guesses) <= self.most_entropy)
 
     def is_open(self, supervised: Array) -> Array:
         """Once the supervised loss has been low, the gate stays open."""
-        gate = ops.maximum(self.gate, ops.cast(supervised < LOSS_GATE, "float32"))
+        gate = ops.maximum(self.gate, ops.cast(supervised < self.opening_loss, "float32"))
         self.gate.assign(gate)
         return gate > 0

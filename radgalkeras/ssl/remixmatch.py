@@ -1,10 +1,11 @@
-"""ReMixMatch (Berthelot et al. 2020): MixMatch with aligned guesses and strong views.
+"""ReMixMatch (Berthelot et al. 2020): MixMatch with aligned guesses and CTAugment.
 
 Its task of telling quarter turns apart is left out, since galaxies have no way up.
 """
 
 from keras import ops
 
+from radgalkeras.ssl import ctaugment
 from radgalkeras.ssl.base import Batch, cross_entropy, whole_batch
 from radgalkeras.ssl.mixmatch import MixMatch, sharpen
 from tfrecords_builder.imaging.preprocessing import Array
@@ -15,12 +16,19 @@ _MIXED_WEIGHT, _UNMIXED_WEIGHT = 1.5, 0.5
 
 
 class ReMixMatch(MixMatch):
-    weak_views, strong_views, cost = 1, 2, 4
-    strong_labelled = True
+    weak_views, cost = 3, 4  # One view to guess from, and two to make strong.
 
     def add_state(self) -> None:
         super().add_state()
         self.recent = self.state((_RECENT_BATCHES, len(self.counts)), 1 / len(self.counts))
+        self.ratings = self.state(ctaugment.RATINGS_SHAPE, 1.0)
+
+    def probe(self, batch: Batch) -> None:
+        """Rate the levels of change, by trying any of them on the labelled views."""
+        tried = ctaugment.augment(batch.labelled, ops.ones(ctaugment.RATINGS_SHAPE), self.seeds)
+        answers = ops.stop_gradient(self.averaged(tried.views))
+        outcome = map(whole_batch, (tried.uses, batch.labels, answers))
+        self.ratings.assign(ctaugment.rate(self.ratings, *outcome))
 
     def align(self, guesses: Array) -> Array:
         """Weigh each class by its labelled share over its share of recent guesses."""
@@ -31,11 +39,16 @@ class ReMixMatch(MixMatch):
 
     def losses_of(self, batch: Batch) -> tuple[Array, Array, Array]:
         guesses = sharpen(self.align(self.guess(batch.weak[0])))
-        unlabelled = [*batch.weak, *batch.strong]
-        views, targets = self.mix(
-            [batch.labelled, *unlabelled], [batch.labels, *[guesses] * len(unlabelled)]
+        self.probe(batch)
+        labelled, *strong = (
+            ctaugment.augment(views, self.ratings, self.seeds).views
+            for views in (batch.labelled, *batch.weak[1:])
         )
-        answers, unmixed = self.learn(views, batch.strong[0])
+        unlabelled = [batch.weak[0], *strong]
+        views, targets = self.mix(
+            [labelled, *unlabelled], [batch.labels, *[guesses] * len(unlabelled)]
+        )
+        answers, unmixed = self.learn(views, strong[0])
         each, count = cross_entropy(targets, answers), ops.shape(batch.labels)[0]
         loss = _MIXED_WEIGHT * ops.mean(each[count:])
         loss += _UNMIXED_WEIGHT * ops.mean(cross_entropy(guesses, unmixed))

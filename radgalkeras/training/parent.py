@@ -31,7 +31,9 @@ def fit_to_parent(recipe: Recipe, parent: Classifier, records: Records) -> Recip
     is_alike = known and not scales_differ(card.pixel_scale, manifest.pixel_scale)
     by_size = card.by_size and not recipe.views.field
     field = recipe.views.field or (card.field if is_alike or card.by_beam or by_size else None)
-    views = dataclasses.replace(recipe.views, size=card.size, field=field, polar=card.polar, by_size=by_size)
+    views = dataclasses.replace(
+        recipe.views, size=card.size, field=field, polar=card.polar, by_size=by_size
+    )
     return dataclasses.replace(recipe, network=parent.network.name, views=views, pretraining=0)
 
 

@@ -51,8 +51,7 @@ def make_ssl_dataset(
 
     def view(first: Any, second: Any = None) -> tuple[dict[str, Any], tf.Tensor]:
         (images, noise, labels), batch_seed = first
-        own = strong if method.strong_labelled else weak
-        views = {"labelled": draw_views(images, own, batch_seed, 0.0, noise, shrunk)}
+        views = {"labelled": draw_views(images, weak, batch_seed, 0.0, noise, shrunk)}
         views |= {"weak": (), "strong": (), "slots": tf.zeros((size, ratio), tf.int32)}
         if second:
             (images, noise, rows), batch_seed = second

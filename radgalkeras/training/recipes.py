@@ -240,5 +240,7 @@ def choose_recipe(
         raise InputError("the length must be at least one epoch or step")
     if field is not None:
         strong = recipe.strong and replace(recipe.strong, field=None)
-        recipe = replace(recipe, views=replace(recipe.views, field=field, by_size=False), strong=strong)
+        recipe = replace(
+            recipe, views=replace(recipe.views, field=field, by_size=False), strong=strong
+        )
     return recipe

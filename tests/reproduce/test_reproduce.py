@@ -29,7 +29,7 @@ def test_the_second_papers_quick_form(run, real_data, tmp_path):
     assert "Run 2 of 2" in run(*arguments, "--ssl", "dta", "--ssl", "mixmatch")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "[91.8]" in page and page.count('src="data:image/png') == 4
-    assert len(list(tmp_path.glob("runs/pretraining.*"))) == 1
+    assert "scratch recipe" in page and not list(tmp_path.glob("runs/pretraining.*"))
     assert "Run" not in run(*arguments, "--ssl", "dta")
     assert "needs an account" in run("reproduce", "jiang2023", "--out", tmp_path, status=1)
 

@@ -1,16 +1,18 @@
 """The worked cases of each method's rule."""
 
+import keras
 import numpy as np
 import pytest
 from keras import ops
 
-from radgalkeras.ssl import darp
+from radgalkeras.ssl import ctaugment, darp
 from radgalkeras.ssl.adsh import adsh_thresholds
 from radgalkeras.ssl.base import cross_entropy
 from radgalkeras.ssl.contrastive import matching_loss
 from radgalkeras.ssl.dta import dta_thresholds
 from radgalkeras.ssl.fixmatch import pseudo_label_loss
 from radgalkeras.ssl.flexmatch import flexmatch_thresholds
+from radgalkeras.ssl.methods import SSL_METHODS
 from radgalkeras.ssl.mixmatch import sharpen
 from radgalkeras.training.pool import share_out
 from tests.tiny import learner
@@ -107,3 +109,47 @@ def test_labels_are_shared_out_as_the_classes_are():
         [732, 701, 50, 339, 678],
         [1465, 1401, 101, 678, 1355],
     ]
+
+
+def test_ctaugment_rates_a_bin_by_how_near_its_answers_came():
+    uses = np.zeros((3, *ctaugment.RATINGS_SHAPE), np.float32)
+    uses[:2, 4, 7] = uses[2, 1, 0] = 1
+    labels, answers = np.float32([[1, 0]] * 3), np.float32([[0.2, 0.8], [0.4, 0.6], [1, 0]])
+    expected = np.ones(ctaugment.RATINGS_SHAPE, np.float32)
+    found = ctaugment.rate(expected.copy(), uses, labels, answers)
+    expected[4, 7] = 0.3 + 0.7 * 0.99**2
+    close(found, expected)
+
+
+def test_ctaugment_trains_only_on_well_rated_bins():
+    ratings = np.full(ctaugment.RATINGS_SHAPE, 0.7, np.float32)
+    ratings[:, 3], ratings[:, 16] = 0.99, 0.79 + 1e-4
+    close(ctaugment.bin_chances(ratings)[0], (np.eye(17)[3] + 0.8 * np.eye(17)[16]) / 1.8, 1e-4)
+    views = np.random.default_rng(0).random((400, 6, 6, 3), np.float32)
+    changed = ctaugment.augment(views, ratings, keras.random.SeedGenerator(0))
+    uses = np.asarray(changed.uses)
+    assert (uses.sum(axis=(1, 2)) == 2).all() and uses.sum(axis=(0, 2)).all()
+    assert np.flatnonzero(uses.sum(axis=(0, 1))).tolist() == [3, 16]
+    is_untouched = uses[:, 0].sum(axis=1) == 2  # The first change is none.
+    assert is_untouched.any() and (changed.views[is_untouched].numpy() == views[is_untouched]).all()
+    assert (np.abs(changed.views - views).max(axis=(1, 2, 3)) > 0.01).mean() > 0.9
+
+
+def test_guesses_use_the_statistics_of_their_own_batch():
+    layers = keras.layers.Flatten(), keras.layers.BatchNormalization(), keras.layers.Softmax()
+    network = keras.Sequential([keras.Input((1, 2, 1)), *layers])
+    views = np.float32([[100, 5], [102, 3]]).reshape(2, 1, 2, 1)
+    guesses = SSL_METHODS["fixmatch"](network, (1, 1), 2, 10).guess(views)
+    close(guesses[:, 0], 1 / (1 + np.exp([2, -2])), 1e-3)
+
+
+def test_each_part_of_dta_can_be_turned_off():
+    model = learner("dta")
+    model.aligns, model.most_entropy, model.opening_loss = False, np.inf, np.inf
+    model.observe(GUESSES, None)
+    close(model.thresholds, START)
+    model.thresholds.assign([0.95, 0.5])
+    assert (
+        np.asarray(model.select(GUESSES, None)[1]).tolist() == [True] * 3 + [False] * 2 + [True] * 6
+    )
+    assert model.is_open(ops.convert_to_tensor(5.0))

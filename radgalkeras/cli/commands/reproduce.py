@@ -48,9 +48,14 @@ def tang2019(**arguments: Any) -> None:
     "--ssl", "methods", type=options.SSL_METHODS, multiple=True, help="Only this. May be repeated."
 )
 @click.option("--labels", type=options.POSITIVE, multiple=True, metavar="N", help="Likewise.")
-@click.option("--recipe", type=click.Choice(["default", "paper"]), help="paper needs a GPU.")
 @click.option(
-    "--steps", type=options.POSITIVE, metavar="N", help="Each run's length, after pre-training."
+    "--recipe",
+    type=click.Choice(["scratch", "paper", "default"]),
+    help="scratch is the paper's views on a small network, paper needs a GPU, and default is "
+    "that of train.  [default: scratch]",
+)
+@click.option(
+    "--steps", type=options.POSITIVE, metavar="N", help="Each run's length, after any pre-training."
 )
 @_QUICK
 def jiang2023(**arguments: Any) -> None:

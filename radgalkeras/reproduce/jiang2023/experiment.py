@@ -12,7 +12,7 @@ from radgalkeras.evaluation.evaluate import evaluate
 from radgalkeras.reproduce.jiang2023.report import LABELS, Run, render_report
 from radgalkeras.reproduce.workspace import claim, records_in, write
 from radgalkeras.ssl.methods import SSL_METHODS, choose_ssl_method
-from radgalkeras.training.recipes import Recipe, choose_recipe
+from radgalkeras.training.recipes import COLOUR_RECIPES, Recipe, choose_recipe
 from radgalkeras.training.train import train
 from tfrecords_builder.records.reader import Records
 from tfrecords_builder.records.split import UNLABELLED
@@ -23,6 +23,22 @@ logger = logging.getLogger(__name__)
 
 _TABLES = ("training_solutions_rev1.csv", "sources.csv", "galaxy_zoo/sources.csv")
 _QUICK_STEPS, _QUICK_SOURCES = 10, 1000
+
+# The paper's views and its random start, with a network and an optimiser that suit a CPU.
+FROM_SCRATCH = dataclasses.replace(
+    COLOUR_RECIPES["paper"],
+    name="scratch",
+    network="strided",
+    views=dataclasses.replace(COLOUR_RECIPES["paper"].views, size=48),
+    optimizer="AdamW",
+    learning_rate=0.002,
+    momentum=None,
+    weight_decay=0.05,
+    cosine=True,
+    steps=4000,
+    ratio=4,
+    average_orientations=True,
+)
 
 
 def reproduce_jiang2023(
@@ -42,16 +58,17 @@ def reproduce_jiang2023(
         data: Kaggle's Galaxy Zoo folder, or one with a labelled `sources.csv`.
         repeats: The number of seeds, each with its own draw of labels. 1 by default.
         methods, labels: Only these methods, and numbers of labels.
-        recipe: "default", or "paper", which needs a GPU.
-        steps: The length of each run after the pre-training, which the runs of a seed share.
+        recipe: "scratch" (if None), for the paper's views on a small network; "paper", which
+            needs a GPU; or "default", that of `train`, whose pre-training a seed's runs share.
+        steps: The length of each run, after any pre-training.
         quick: A few steps of each method on a few sources, which shows only that everything runs.
     """
     out, table = Path(out), _find_table(data)
     learners = [choose_ssl_method(name, None, None) for name in methods or SSL_METHODS]
     names = [name for name, learner in SSL_METHODS.items() if learner in learners]
-    plan = choose_recipe(recipe or "default", 3, True, steps=_QUICK_STEPS if quick else steps)
+    full = FROM_SCRATCH if recipe in (None, FROM_SCRATCH.name) else choose_recipe(recipe, 3, True)
+    plan = choose_recipe(full, 3, steps=_QUICK_STEPS if quick else steps)
     if not quick:
-        full = choose_recipe(plan.name, 3, True)
         plan = dataclasses.replace(plan, most_steps=None, pretraining=full.pretraining)
     settings = {"table": table, "recipe": plan.name, "steps": plan.steps, "quick": quick}
     with claim(out / "jiang2023.json", settings):
