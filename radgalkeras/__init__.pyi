@@ -8,6 +8,7 @@ from radgalkeras.datasets.field import fit_views as fit_views
 from radgalkeras.evaluation.evaluate import evaluate as evaluate
 from radgalkeras.evaluation.saliency_maps import saliency as saliency
 from radgalkeras.inspection.inspect import inspect as inspect
+from radgalkeras.networks.folded import folded_network as folded_network
 from radgalkeras.networks.paper import paper_network as paper_network
 from radgalkeras.networks.polar import polar_network as polar_network
 from radgalkeras.networks.strided import strided_network as strided_network

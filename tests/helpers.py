@@ -70,3 +70,11 @@ def python(code, *arguments):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def optical_galaxy(side=200, sigma=20.0, flattening=1.0, shift=(0, 0), sky=4.0, seed=0):
+    """A colour picture of a Gaussian galaxy, whose major axis lies along the rows."""
+    y, x = np.indices((side, side)) - (side - 1) / 2 - np.reshape(shift, (2, 1, 1))
+    light = np.exp(-0.5 * ((y / flattening) ** 2 + x**2) / sigma**2)
+    noise = np.random.default_rng(seed).normal(sky, 1, (side, side, 3))
+    return (light[..., None] * [220, 190, 150] + noise).clip(0, 255).round().astype(np.uint8)

@@ -8,7 +8,7 @@ import numpy as np
 from radgalkeras.flags import Flag, bits
 from radgalkeras.views.galaxy_size import WIDEST_PICTURE, find_galaxy, frame_galaxy
 from tfrecords_builder.imaging.framing import FramedImage, Framing, SourceImage
-from tfrecords_builder.imaging.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import Array, is_colour
 
 _SMALLEST_RADIUS = 4.0  # In the picture's own pixels.
 # As shares of the centre's brightness. Sky may be bright, so the second needs a near edge too.
@@ -33,6 +33,7 @@ class SizeFraming(Framing):
         galaxy = find_galaxy(picture, xp)
         is_near_edge = galaxy.edge < _NEAR_EDGE * galaxy.radius
         conditions = {
+            Flag.GREY: ~is_colour(picture[::3, ::3], xp),  # Resampling may round channels apart.
             Flag.TOO_COARSE: (galaxy.radius < _SMALLEST_RADIUS) | (galaxy.rim > _RIM_OF_NO_GALAXY),
             Flag.CUT_OFF: is_near_edge & (galaxy.rim > _RIM_OF_CUT_GALAXY),
         }

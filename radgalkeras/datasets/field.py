@@ -13,7 +13,7 @@ from tfrecords_builder.util.errors import InputError
 _SAMPLE = 500
 _ENCLOSED_SHARE = 0.95
 _SMALLEST_FIELD = 16
-_PIXELS_A_CELL = 3  # Of views by size, whose pixels are ours to choose.
+_PIXELS_A_CELL = 2.5  # Of views by size, whose pixels are ours to choose.
 # Outer rings cost little, and radio galaxies differ far more in size than optical ones.
 _POLAR_MARGINS = {1: 2.0, 3: 1.2}
 
@@ -38,7 +38,8 @@ def fit_views(views: Views, records: Records) -> Views:
     if views.by_size:
         if records.manifest.channels == 1:
             raise InputError("views `by_size` are for colour pictures, and these records are grey")
-        return dataclasses.replace(views, field=views.field or _PIXELS_A_CELL * views.size)
+        field = views.field or 2 * round(_PIXELS_A_CELL * views.size / 2)
+        return dataclasses.replace(views, field=field)
     field = views.field or _usual_field(records, views.polar)
     # A cutout is centred only to the nearest pixel, which a narrow field would magnify.
     shift = views.shift and max(views.shift, 1 / field)

@@ -6,6 +6,7 @@ import keras
 
 from radgalkeras.networks import optimizers  # noqa: F401 (a saved network may name it)
 from radgalkeras.networks.efficientnet import efficientnet_stand_in
+from radgalkeras.networks.folded import folded_network
 from radgalkeras.networks.paper import paper_network
 from radgalkeras.networks.polar import polar_network
 from radgalkeras.networks.strided import strided_network
@@ -13,6 +14,7 @@ from radgalkeras.networks.strided import strided_network
 # Each takes the number of classes, the views' size and the number of channels.
 NETWORKS: dict[str, Callable[[int, int, int], keras.Model]] = {
     "efficientnet_stand_in": efficientnet_stand_in,
+    "folded": folded_network,
     "paper": paper_network,
     "polar": polar_network,
     "strided": strided_network,

@@ -42,11 +42,16 @@ def polar_network(classes: int = 2, size: int = 24, channels: int = 1) -> keras.
     Returns:
         An untrained, uncompiled functional model.
     """
-    if size % _TOTAL_STRIDE:
-        raise InputError(f"a polar network's size must be a multiple of 8, not {size}")
     views = keras.Input((size, 2 * size, channels), name="views")
-    x = OwnLight(name="own_light")(views)
+    light = OwnLight(name="own_light")(views)
+    return keras.Model(views, convolve_rings(light, classes), name="polar")
+
+
+def convolve_rings(x: Array, classes: int) -> Array:
+    """The layers that lead from channels on a polar grid to probabilities."""
+    if (size := x.shape[1]) % _TOTAL_STRIDE:
+        raise InputError(f"a polar network's size must be a multiple of 8, not {size}")
     for number, (filters, strides) in enumerate(_FILTERS_AND_STRIDES, 1):
         x = ConvBlock(filters, 3, strides, use_bias=False, wrap=True, name=f"conv{number}")(x)
     x = layers.Dropout(0.2, name="dropout")(layers.GlobalAveragePooling2D(name="mean")(x))
-    return keras.Model(views, layers.Dense(classes, "softmax", name="dense")(x), name="polar")
+    return layers.Dense(classes, "softmax", name="dense")(x)

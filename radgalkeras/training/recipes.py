@@ -24,8 +24,8 @@ class Recipe:
     """Plain data; vary one with `dataclasses.replace`.
 
     Attributes:
-        network: "polar", "strided" or "paper", or your own function that makes a Keras model from
-            the number of classes, the views' size and the number of channels.
+        network: "polar", "folded", "strided" or "paper", or your own function that makes a Keras
+            model from the number of classes, the views' size and the number of channels.
         optimizer: The name of a Keras optimiser.
         momentum: Nesterov momentum, for SGD.
         cosine: Whether the learning rate warms up briefly and then falls to zero.
@@ -169,7 +169,8 @@ _RADIO = Recipe(
 )
 _COLOUR = replace(
     _RADIO,
-    views=Views(24, zoom=0.4, shift=0.008, polar=True, light=_COLOUR_LIGHT, by_size=True),
+    network="folded",
+    views=Views(32, zoom=0.4, shift=0.008, polar=True, light=_COLOUR_LIGHT, by_size=True),
     strong=Views(
         zoom=0.6, shift=0.016, light=Light(gamma=0.3, saturation=0.6, tint=0.15, grain=0.03)
     ),

@@ -23,6 +23,7 @@ _IS_WITHIN = np.tri(_RINGS, dtype=bool)
 _FAINTEST = 0.03  # Light below this share of the peak depends on the depth of the picture.
 _CORE = 0.6  # Light above this share of the peak marks the galaxy's centre.
 _RIM_WIDTH = 1.2  # Enough to reach in from a square's corners to its sides.
+_NEARBY = np.arange(-64, 64, dtype=np.float32)  # The old pixels that a new one may touch.
 _TINY = 1e-20
 
 
@@ -86,10 +87,14 @@ def frame_galaxy(picture: Array, galaxy: Galaxy, field: int, side: int, xp: Any 
     reach = xp.maximum(step, 1.0)
     new = xp.multiply(np.arange(side, dtype=np.float32)[:, None] - (side - 1) / 2, step)
 
+    def shares(distances: Array) -> Array:
+        return xp.maximum(1 - xp.abs(distances) / reach, 0.0)
+
     def weights(length: Array, centre: Array) -> Array:
-        old = xp.arange(length, dtype="float32") - (xp.array(length // 2, "float32") - 0.5)
-        shares = xp.maximum(1 - xp.abs(new + centre - old) / reach, 0.0) / reach
-        return shares / xp.maximum(xp.sum(shares, axis=1, keepdims=True), 0.5)
+        places = new + centre + xp.array(length // 2, "float32") - 0.5
+        # Pixels beyond the picture count too, so that a black frame around it changes nothing.
+        totals = xp.sum(shares(places - xp.floor(places) + _NEARBY), axis=1, keepdims=True)
+        return shares(places - xp.arange(length, dtype="float32")) / totals
 
     height, width, channels = xp.shape(picture)
     rows = xp.matmul(weights(height, galaxy.y), xp.reshape(picture, (height, -1)))
