@@ -114,8 +114,8 @@ def step(contender, source, batches, steps):
     def work():
         for labelled, weak, strong in islice(loader, steps):
             with torch.no_grad():  # As ours does; the reference code also takes their gradient.
-                confidence, guesses = network.eval()(weak).softmax(1).max(1)
-            logits = network.train()(torch.cat([labelled, strong]))
+                confidence, guesses = network(weak).softmax(1).max(1)
+            logits = network(torch.cat([labelled, strong]))
             loss = cross_entropy(logits[:BATCH], torch.arange(BATCH) % 5)
             loss += (
                 cross_entropy(logits[BATCH:], guesses, reduction="none") * (confidence >= 0.95)

@@ -80,7 +80,11 @@ def test_training_validation_and_prediction_frame_alike(optical, pictures):
 
 
 def test_an_export_frames_as_predict_does(optical, tmp_path):
-    images = [optical_galaxy(69, 7, 0.6), optical_galaxy(600, 50, 0.6)[50:-50], optical_galaxy(64, 22)]
+    images = [
+        optical_galaxy(69, 7, 0.6),
+        optical_galaxy(600, 50, 0.6)[50:-50],
+        optical_galaxy(64, 22),
+    ]
     files = [tmp_path / f"{number}.png" for number in range(len(images))]
     for file, image in zip(files, images, strict=True):
         Image.fromarray(image).save(file)
