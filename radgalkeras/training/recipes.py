@@ -171,17 +171,13 @@ _COLOUR = replace(
     _RADIO,
     network="folded",
     views=Views(32, zoom=0.4, shift=0.008, polar=True, light=_COLOUR_LIGHT, by_size=True),
-    strong=Views(
-        zoom=0.6, shift=0.016, light=Light(gamma=0.3, saturation=0.6, tint=0.15, grain=0.03)
-    ),
-    pretraining=1000,
+    strong=Views(zoom=0.4, shift=0.03, light=Light(gamma=0.7, saturation=1, tint=0.3, grain=0.05)),
     logit_adjustment=0.0,
 )
 
 
 def _family(default: Recipe, paper: Recipe) -> dict[str, Recipe]:
-    shorter = default.pretraining // 8
-    quick = replace(default, name="quick", steps=1000, most_steps=None, pretraining=shorter)
+    quick = replace(default, name="quick", steps=1000, most_steps=None)
     return {"default": default, "quick": quick, "paper": paper}
 
 
@@ -192,6 +188,19 @@ _WITH_POOL: dict[str, dict[str, Any]] = {
     "default": _FEW_LABELS | {"steps": 1500, "most_steps": 3500},
     "quick": _FEW_LABELS | {"steps": 300},
     "paper": {"batch_size": 16, "ratio": 7, "epochs": None, "steps": 50_000},
+}
+# A few labels can be told apart by colour and concentration alone. Harder changes of light make the
+# network look for arms.
+_FEW_LABELS_LIGHT = Light(gamma=0.4, saturation=0.7, tint=0.15, grain=0.02)
+_COLOUR_FEW_LABELS = {
+    "learning_rate": 0.003,
+    "views": replace(_COLOUR.views, light=_FEW_LABELS_LIGHT),
+}
+# What colour recipes change besides.
+_COLOUR_WITH_POOL: dict[str, dict[str, Any]] = {
+    "default": _COLOUR_FEW_LABELS | {"steps": 2000},
+    "quick": _COLOUR_FEW_LABELS,
+    "paper": {},
 }
 
 _FINE_TUNING: dict[str, Any] = {"learning_rate": 0.0005, "steps": 500}
@@ -232,6 +241,8 @@ def choose_recipe(
         if has_pool:
             views = replace(recipe.views, rotation="random", flip=True)
             recipe = replace(recipe, views=views, **_WITH_POOL[recipe.name])
+        if has_pool and channels == 3:
+            recipe = replace(recipe, **_COLOUR_WITH_POOL[recipe.name])
     if epochs is not None and steps is not None:
         raise InputError("give `epochs` or `steps`, not both")
     if epochs is not None or steps is not None:
