@@ -186,13 +186,14 @@ def _plan(
     side = preprocessing.rotation_side(field)
     pixels = layout.choose_format(located, wanted.get("pixels"), colour > 0.5)
     own_files = (pixels,) if wanted.get("pixels") == pixels else ("png", "jpeg")
+    keeps_whole = colour > 0.5 and not wanted.get("field")
     is_zoo = galaxy_zoo.is_galaxy_zoo(catalogue.table.colnames)
     return _Plan(
         located=located,
         keys=keys,
         labels=np.array([numbers[source.label] for source, _ in located]),
         classes=classes,
-        encoding=spool.Encoding(side, field, pixels, target, own_files),
+        encoding=spool.Encoding(side, field, pixels, target, own_files, keeps_whole),
         seed=seed,
         separation=wanted.get("separation", SEPARATION),
         test_share=galaxy_zoo.TEST_SHARE if is_zoo else TEST_SHARE,

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from radgalkeras.flags import Flag, bits
-from radgalkeras.views.galaxy_size import WIDEST_PICTURE, find_galaxy, frame_galaxy
+from radgalkeras.views.galaxy_size import find_galaxy, frame_galaxy
 from tfrecords_builder.imaging.framing import FramedImage, Framing, SourceImage
-from tfrecords_builder.imaging.preprocessing import Array, is_colour
+from tfrecords_builder.imaging.preprocessing import WIDEST_PICTURE, Array, is_colour
 
 _SMALLEST_RADIUS = 4.0  # In the picture's own pixels.
 # As shares of the centre's brightness. Sky may be bright, so the second needs a near edge too.
@@ -25,7 +25,8 @@ class SizeFraming(Framing):
     def frame(self, image: SourceImage) -> FramedImage:
         square, codes = self.frame_picture(np.asarray(image.pixels, np.float32))
         beam = np.full(2, self.beam_pixels)
-        return FramedImage(square, 0.0, beam, image, np.full(2, np.nan), int(codes))
+        small = image._replace(pixels=square)  # Nothing is measured on the picture, so let it go.
+        return FramedImage(square, 0.0, beam, small, np.full(2, np.nan), int(codes))
 
     def frame_picture(self, picture: Array, xp: Any = np) -> tuple[Array, Array]:
         """The model's square of one picture, and the `Flag` bits of a galaxy that it shows ill."""

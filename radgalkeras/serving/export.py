@@ -17,7 +17,7 @@ from radgalkeras.classifier.size_framing import SizeFraming
 from radgalkeras.classifier.survey_gap import sampling_flags
 from radgalkeras.flags import DOUBTS, REASONS, WITHHOLDING, flag_text
 from radgalkeras.serving import graph_images
-from radgalkeras.views.galaxy_size import WIDEST_PICTURE
+from tfrecords_builder.imaging.preprocessing import WIDEST_PICTURE
 from tfrecords_builder.util.atomic import claimed, staged
 from tfrecords_builder.util.paths import PathArg
 

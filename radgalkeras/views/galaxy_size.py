@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfrecords_builder.imaging.preprocessing import Array
+from tfrecords_builder.imaging.preprocessing import WIDEST_PICTURE, Array
 
 RADII_A_FIELD = 6
-WIDEST_PICTURE = 512  # A galaxy is looked for in no more than this central square.
 
 _RINGS, _CENTRAL_RINGS, _ANGLES = 52, 4, 32
 _RADII = np.geomspace(0.7, WIDEST_PICTURE / 2, _RINGS, dtype=np.float32)

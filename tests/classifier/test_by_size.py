@@ -101,3 +101,11 @@ def test_a_field_in_pixels_or_a_parent_decides_the_framing(optical, pictures, re
     assert child.by_size and child.field == optical.card.field
     with pytest.raises(rg.InputError, match="these records are grey"):
         rg.fit_views(rg.Views(by_size=True), records)
+
+
+def test_records_keep_as_much_of_a_large_galaxy_as_predict_reads(optical, tmp_path):
+    Image.fromarray(optical_galaxy(600, 85, 0.7)).save(file := tmp_path / "large.png")
+    stored = optical.judge(rg.build_records([file], tmp_path / "records"))
+    predicted = rg.predict(optical, [file])
+    assert stored.classes[0] and stored.flags[0] == predicted["flag"][0]
+    assert stored.probabilities[0, 0] == pytest.approx(predicted["p_flat"][0], abs=1e-6)

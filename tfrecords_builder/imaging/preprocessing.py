@@ -15,6 +15,7 @@ CLIP_SIGMAS = 3.0
 SURE_SIGMAS = 5.0  # A peak that noise alone seldom reaches.
 NOISE_ITERATIONS = 5
 PAPER_FIELD = 150
+WIDEST_PICTURE = 512  # The central square of a colour picture in which its galaxy is looked for.
 _IMAGE_AXES = (-3, -2, -1)
 # NVSS is stored in steps of 0.1 mJy, which alone makes about 7% of its pixels zero.
 _ZERO_FILL_SHARE = 0.2

@@ -49,6 +49,7 @@ class Encoding(NamedTuple):
     """How cutouts are stored: their size in pixels, their format, and the beam to match.
 
     `own_files` are the formats in which a colour picture's file may be stored as it is.
+    With `keeps_whole`, all of a picture that a model may frame by size is kept, whatever `side`.
     """
 
     side: int
@@ -56,6 +57,7 @@ class Encoding(NamedTuple):
     pixels: PixelFormat
     target: Target | None
     own_files: tuple[str, ...] = ()
+    keeps_whole: bool = False
 
 
 class _Chunk(NamedTuple):
@@ -115,7 +117,8 @@ def spool(
 def _spool_chunk(chunk: _Chunk) -> np.ndarray:
     encoding = chunk.encoding
     rows = np.zeros(len(chunk.located), _SPOOLED)
-    cutouts = read_cutouts(chunk.located, reach(encoding.side, encoding.field, encoding.target))
+    side = preprocessing.WIDEST_PICTURE if encoding.keeps_whole else encoding.side
+    cutouts = read_cutouts(chunk.located, reach(side, encoding.field, encoding.target))
     sources = [source for source, _ in chunk.located]
     centres, is_float = {}, encoding.pixels == "float"
     with chunk.spool.open("wb") as file:
