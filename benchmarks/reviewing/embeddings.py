@@ -13,10 +13,18 @@ from radgalkeras.reproduce.workspace import records_in
 from radgalkeras.reviewing import orders
 from radgalkeras.ssl.contrastive import Contrastive
 from radgalkeras.training.fitting import fit_in_rounds
+from radgalkeras.views.light import Light
 
 # The pictures of these sets state no beam or pixel scale.
 _SAMPLING = {"emu": {"beam": 13, "pixel_scale": 2}, "first_four": {"beam": 5.4, "pixel_scale": 1.8}}
-_PRETRAINING_RATE = 0.003
+_PRETRAINING = {
+    "views": rg.Views(24, zoom=0.4, shift=0.008, polar=True),
+    "strong": rg.Views(
+        zoom=0.6, shift=0.016, light=Light(gamma=0.3, saturation=0.6, tint=0.15, grain=0.03)
+    ),
+    "learning_rate": 0.003,
+    "pretraining": 1000,
+}
 
 
 class Embedded(NamedTuple):
@@ -71,16 +79,15 @@ def _cached(path, embed):
 
 
 def _pretrained(records):
-    """The default recipe's contrastive pre-training, with nothing after it."""
+    """Contrastive pre-training of the polar network, with nothing after it."""
     keras.utils.set_random_seed(0)
     pool = records[records.index["split"] != "test"].unlabelled()
     # Batches and model cards need labels, so they get meaningless ones. The loss ignores them.
     classes = len(records.classes)
     stand_in = replace(pool, index=pool.index | {"label": np.arange(len(pool)) % classes})
 
-    recipe = rg.choose_recipe("default", channels=3, has_pool=True)
+    recipe = replace(rg.choose_recipe("default", channels=3, has_pool=True), **_PRETRAINING)
     recipe = replace(recipe, views=rg.fit_views(recipe.views, pool))
-    recipe = replace(recipe, learning_rate=_PRETRAINING_RATE)
     network = rg.polar_network(classes, recipe.views.size, channels=3)
     learner = Contrastive(network, [1] * classes, len(pool), recipe.pretraining)
     recipe.compile(learner, recipe.pretraining)
