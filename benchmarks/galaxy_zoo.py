@@ -95,7 +95,7 @@ CHANGES = {
 
 @experiment
 @click.argument("model", default="galaxy-zoo")
-def pictures(model, data, seeds, work):
+def pictures(model, data, work, **_):
     """The MODEL on test galaxies whose pictures are resized, cropped or off centre."""
     classifier, test = rg.load_classifier(model), galaxy_zoo(data, work)["test"]
     for name, change in CHANGES.items():
