@@ -158,11 +158,11 @@ def predict_mosaic(work):
     yield (
         "predict radio from a mosaic, whole command, sources",
         [
-            radio("extended sources", 14_000, 0.0),
-            radio("the same with --no-measure", 20_000, 0.0, "--no-measure"),
-            radio("nine in ten compact", 20_000, 0.9),
-            plain("Cutout2D and plain Keras", "predict_mosaic", 2_000, "{out}"),
-            plain("only Cutout2D and sigma_clipped_stats", "cut_mosaic", 5_000),
+            radio("extended sources", 8_000, 0.0),
+            radio("the same with --no-measure", 8_000, 0.0, "--no-measure"),
+            radio("nine in ten compact", 8_000, 0.9),
+            plain("Cutout2D and plain Keras", "predict_mosaic", 1_200, "{out}"),
+            plain("only Cutout2D and sigma_clipped_stats", "cut_mosaic", 3_000),
         ],
     )
 
