@@ -46,6 +46,14 @@ def test_every_type_of_number_equals_astropys(tmp_path, method, kind):
     )
 
 
+def test_rows_in_several_blocks_and_planes(tmp_path):
+    cube = np.stack([np.tile(NOISE, (3, 1)), 2 * np.tile(NOISE, (3, 1))])
+    cards = {"CTYPE3": "STOKES", "CRVAL3": 0, "CRPIX3": 1}  # The second plane is Stokes I.
+    path = write_tiled(tmp_path / "a.fz", cube, cards=cards, quantize_method=1)
+    with open_image(path) as image:
+        np.testing.assert_array_equal(image[200:, :], fits.getdata(path)[1, 200:])
+
+
 def test_exact_floats_with_spare_axes_beside_a_mask(tmp_path):
     mask = fits.ImageHDU(np.ones(NOISE.shape, np.uint8), name="MASK")
     options = {"compression_type": "GZIP_2", "quantize_level": 0}

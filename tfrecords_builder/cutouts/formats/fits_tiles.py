@@ -25,6 +25,7 @@ _COLUMN_TYPES = {"PB": "2>u4", "QB": "2>u8", "D": ">f8", "E": ">f4", "J": ">i4"}
 _INTEGERS = {1: "u1", 2: "i2", 4: "i4", 8: "i8"}
 _EXACT_ZERO = -2_147_483_646  # In the second kind of dithering.
 _RANDOM_COUNT = 10_000
+_BLOCK_PIXELS = 50_000
 _KEPT_PIXELS = 16_000_000  # Of decoded tiles. Neighbours in a mosaic share theirs.
 
 
@@ -70,66 +71,75 @@ class TiledArray:
         self._row_type = np.dtype(list(_columns(header).items()))
         self._heap = header.get("THEAP", header["NAXIS1"] * header["NAXIS2"])
         self._bytes = RawArray(path, offset, (table_bytes(header),), np.dtype("u1"))
-        self._tile = functools.lru_cache(_KEPT_PIXELS // tile_pixels)(self._decoded)
-
-    @functools.cached_property
-    def _rows(self) -> np.ndarray:
-        """The table's row for each tile, with an axis for each of the image's."""
-        counts = [
-            -(-whole // part) for whole, part in zip(self.shape, self._tile_shape, strict=True)
-        ]
-        table = self._bytes[0 : math.prod(counts) * self._row_type.itemsize,]
-        return table.view(self._row_type).reshape(counts)
+        # By default each row is a tile, and many of those are decoded as one block.
+        is_by_row = self._tile_shape[-1] == tile_pixels == self.shape[-1]
+        self._group = max(_BLOCK_PIXELS // tile_pixels, 1) if is_by_row else 1
+        *planes, rows, columns = self._tile_shape
+        self._block_shape = (*planes, rows * self._group, columns)
+        kept = _KEPT_PIXELS // math.prod(self._block_shape)
+        self._block = functools.lru_cache(kept)(self._decoded)
 
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
         wanted = [range(length)[part] for part, length in zip(index, self.shape, strict=True)]
         pixels = np.empty([len(span) for span in wanted], np.float32)
-        overlaps = map(_overlaps, wanted, self.shape, self._tile_shape, strict=True)
+        overlaps = map(_overlaps, wanted, self.shape, self._block_shape, strict=True)
         for overlap in product(*overlaps):
-            place, shape, in_tile, in_result = zip(*overlap, strict=True)
-            pixels[in_result] = self._tile(place, shape)[in_tile]
+            place, shape, in_block, in_result = zip(*overlap, strict=True)
+            pixels[in_result] = self._block(place, shape)[in_block]
         return pixels
 
     def _decoded(self, place: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
-        row, count = self._rows[place], math.prod(shape)
-        names = self._row_type.names or ()
-        packed = self._cell(row["COMPRESSED_DATA"])
-        if not packed.size:  # A tile that could not be rounded, such as a blank one.
-            values = _gunzipped(self._cell(row["GZIP_COMPRESSED_DATA"]), count, is_float=True)
-        elif self._method.startswith("RICE"):
-            values = imagecodecs.rcomp_decode(
-                packed, count, self._rice_type, nblock=self._rice_block
-            )
-        else:
-            is_float = self._header["ZBITPIX"] < 0 and "ZSCALE" not in names
-            values = _gunzipped(packed, count, is_float, is_shuffled=self._method == "GZIP_2")
+        counts = -(-np.array(self.shape) // self._tile_shape)
+        first = int(np.ravel_multi_index((*place[:-2], place[-2] * self._group, place[-1]), counts))
+        count, width = shape[-2] if self._group > 1 else 1, self._row_type.itemsize
+        rows = self._bytes[first * width : (first + count) * width,].view(self._row_type)
+        size = math.prod(shape) // count
+        is_exact = self._header["ZBITPIX"] < 0 and "ZSCALE" not in (self._row_type.names or ())
 
-        if values.dtype.kind != "f":
-            levels = values
-            values = self._unrounded(levels, row, place) if "ZSCALE" in names else 1.0 * levels
-            blank = row["ZBLANK"] if "ZBLANK" in names else self._blank
-            if blank is not None:
-                values[levels == blank] = np.nan
+        values = np.zeros((count, size))
+        for tile, packed in self._cells(rows["COMPRESSED_DATA"]):
+            if self._method.startswith("RICE"):
+                settings = size, self._rice_type
+                values[tile] = imagecodecs.rcomp_decode(packed, *settings, nblock=self._rice_block)
+            else:
+                values[tile] = _gunzipped(packed, size, is_exact, self._method == "GZIP_2")
+        if not is_exact:
+            values = self._unrounded(values, rows, first)
+        # Tiles that could not be rounded, such as blank ones, are in a column of their own.
+        (others,) = np.nonzero(rows["COMPRESSED_DATA"][:, 0] == 0)
+        if others.size:
+            values[others] = np.nan
+            for tile, packed in self._cells(rows["GZIP_COMPRESSED_DATA"][others]):
+                values[others[tile]] = _gunzipped(packed, size, is_float=True)
         if self._scaling != (1, 0):
             values = values * self._scaling[0] + self._scaling[1]
         return values.astype(np.float32).reshape(shape)
 
-    def _cell(self, descriptor: np.ndarray) -> np.ndarray:
-        length, start = descriptor.tolist()
-        return self._bytes[self._heap + start : self._heap + start + length,]
+    def _cells(self, descriptors: np.ndarray) -> list[tuple[int, np.ndarray]]:
+        """The number and the bytes of each cell that is not empty, from one read of the heap."""
+        cells = [(n, at, at + size) for n, (size, at) in enumerate(descriptors.tolist()) if size]
+        start = min((at for _, at, _ in cells), default=0)
+        end = max((stop for _, _, stop in cells), default=0)
+        heap = self._bytes[self._heap + start : self._heap + end,]
+        return [(number, heap[at - start : stop - start]) for number, at, stop in cells]
 
-    def _unrounded(self, levels: np.ndarray, row: np.void, place: tuple[int, ...]) -> np.ndarray:
-        """The measurements that a tile's whole numbers stand for."""
-        if not self._dithering:
-            return levels * float(row["ZSCALE"]) + float(row["ZZERO"])
-        seed = int(np.ravel_multi_index(place, self._rows.shape)) + self._header["ZDITHER0"] - 1
-        values = (levels - _dither(seed, levels.size) + 0.5) * row["ZSCALE"] + row["ZZERO"]
-        if self._dithering == "SUBTRACTIVE_DITHER_2":
-            values[levels == _EXACT_ZERO] = 0
+    def _unrounded(self, levels: np.ndarray, rows: np.ndarray, first: int) -> np.ndarray:
+        """The measurements that whole numbers stand for, with a tile in each row."""
+        values, names = levels, self._row_type.names or ()
+        if "ZSCALE" in names:
+            if self._dithering:
+                seeds = first + self._header["ZDITHER0"] - 1 + np.arange(len(rows))
+                values = levels - _dither(seeds, levels.shape[1]) + 0.5
+            values = values * rows["ZSCALE"][:, None] + rows["ZZERO"][:, None]
+            if self._dithering == "SUBTRACTIVE_DITHER_2":
+                values[levels == _EXACT_ZERO] = 0
+        blank = rows["ZBLANK"][:, None] if "ZBLANK" in names else self._blank
+        if blank is not None:
+            values[levels == blank] = np.nan
         return values
 
     def close(self) -> None:
-        self._tile.cache_clear()
+        self._block.cache_clear()
         self._bytes.close()
 
 
@@ -186,11 +196,16 @@ def _random_numbers() -> np.ndarray:
     return (np.array(list(seeds))[1:] / modulus).astype(np.float32).astype(np.float64)
 
 
-def _dither(seed: int, count: int) -> np.ndarray:
-    """What was added to each of a tile's `count` pixels before they were rounded."""
-    numbers, runs = _random_numbers(), []
-    while count:
-        first = int(np.float32(numbers[seed % _RANDOM_COUNT]) * 500)
-        runs.append(numbers[first : first + count])
-        seed, count = seed + 1, count - len(runs[-1])
-    return np.concatenate(runs)
+def _dither(seeds: np.ndarray, count: int) -> np.ndarray:
+    """What was added to the `count` pixels of each seed's tile before they were rounded."""
+    numbers = _random_numbers()
+    firsts = (numbers[seeds % _RANDOM_COUNT].astype(np.float32) * 500).astype(int)
+    if count <= _RANDOM_COUNT - firsts.max():
+        return numbers[firsts[:, None] + np.arange(count)]
+    dithers = np.empty((len(seeds), count))
+    for row, seed in zip(dithers, seeds.tolist(), strict=True):
+        while row.size:  # Where the numbers end, the next seed goes on.
+            run = numbers[int(np.float32(numbers[seed % _RANDOM_COUNT]) * 500) :][: row.size]
+            row[: run.size] = run
+            row, seed = row[run.size :], seed + 1
+    return dithers
