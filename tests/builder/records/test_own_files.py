@@ -29,8 +29,11 @@ def stored_image(records):
 def test_every_reader_gives_the_cutout(tmp_path, name, shape):
     path = save_picture(tmp_path / name, *shape)
     records = rg.build_records(path, tmp_path / "out", field=FIELD)
-    expected = cutout_of(path, SIDE).pixels
-    assert stored_image(records) == path.read_bytes()
+    cutout = cutout_of(path, SIDE)
+    expected = cutout.pixels
+    # An odd side's square may move towards the light, and is then packed anew.
+    assert any(cutout.shift) == (shape == (71, 60))
+    assert (stored_image(records) == path.read_bytes()) != any(cutout.shift)
     np.testing.assert_array_equal(records.images()[0], expected)
 
     stream = ImageStream(records, rg.Views(FIELD, FIELD), seed=0)
