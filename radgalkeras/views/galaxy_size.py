@@ -90,10 +90,12 @@ def frame_galaxy(picture: Array, galaxy: Galaxy, field: int, side: int, xp: Any 
         return xp.maximum(1 - xp.abs(distances) / reach, 0.0)
 
     def weights(length: Array, centre: Array) -> Array:
-        places = new + centre + xp.array(length // 2, "float32") - 0.5
+        # Counted from the middle, so that rounding does not depend on the picture's size.
+        places = new + centre - 0.5
+        old = xp.arange(length, dtype="float32") - xp.array(length // 2, "float32")
         # Pixels beyond the picture count too, so that a black frame around it changes nothing.
         totals = xp.sum(shares(places - xp.floor(places) + _NEARBY), axis=1, keepdims=True)
-        return shares(places - xp.arange(length, dtype="float32")) / totals
+        return shares(places - old) / totals
 
     height, width, channels = xp.shape(picture)
     rows = xp.matmul(weights(height, galaxy.y), xp.reshape(picture, (height, -1)))
