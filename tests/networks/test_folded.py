@@ -18,7 +18,7 @@ def disc(angle, arms=0.0):
 @pytest.mark.parametrize("angle", [0.0, 0.4, 1.3])
 def test_arms_twist_about_the_major_axis_and_an_ellipse_does_not(angle):
     smooth, spiral = disc(angle)[..., :32], disc(angle, 0.2)[..., :32]
-    assert major_axis(smooth) == pytest.approx([2 * angle], abs=0.01)
+    assert major_axis(smooth).numpy() == pytest.approx([2 * angle], abs=0.01)
     assert np.abs(twist(smooth, major_axis(smooth))).max() < 0.002
     assert np.abs(twist(spiral, major_axis(spiral))).max() > 0.1
 
