@@ -45,8 +45,9 @@ def torch_loader(table, size):
                 strong = [pillow_view(p, rng, (160, 280), 0.4, 6, size) for p in pictures[BATCH:]]
                 yield np.stack(weak[:BATCH]), np.stack(weak[BATCH:]), np.stack(strong)
 
-    workers = torch.get_num_threads()
-    return iter(torch.utils.data.DataLoader(Batches(), None, num_workers=workers))
+    # Forked, since a local class cannot be pickled.
+    workers = {"num_workers": torch.get_num_threads(), "multiprocessing_context": "fork"}
+    return iter(torch.utils.data.DataLoader(Batches(), None, **workers))
 
 
 def our_batches(folder, size, steps):
